@@ -1,0 +1,1 @@
+//! Runs CUDA-style grids, and the grids they launch, on the CPU.

@@ -1,0 +1,96 @@
+//! The parameter that every entry takes.
+
+use super::{Arena, Outcome};
+
+/// The most bytes that CUDA passes to a child grid.
+pub const MAX_PARAM_BYTES: usize = 4096;
+
+/// The most bytes that a kernel's own arguments may take.
+pub const MAX_ARG_BYTES: usize = MAX_PARAM_BYTES - size_of::<Header>();
+
+/// The one parameter of an entry. A single `repr(C)` struct is laid out alike by every compiler.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Params<A> {
+    /// The runtime's part.
+    pub header: Header,
+    /// The kernel's own arguments.
+    pub args: A,
+}
+
+/// What the host decides for one launch and all its descendants.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Pending-launch slots that may be taken between two drains, the drain's own included: from
+    /// [`MIN_BUDGET`](super::MIN_BUDGET) to [`MAX_BUDGET`](super::MAX_BUDGET).
+    pub budget: u32,
+    /// The deepest nesting allowed. Tail launches do not nest.
+    pub max_depth: u32,
+    /// The most tail launches allowed between the root and any grid.
+    pub max_tail_chain: u32,
+    /// The most levels that one worklist may run.
+    pub max_levels: u32,
+    /// The longest range that `for_each` and `reduce` keep on the calling warp.
+    pub warp_range: u32,
+    /// The device's multiprocessors.
+    pub multiprocessors: u16,
+    /// The compute capability that the module was built for, as 10 × major + minor.
+    pub architecture: u16,
+}
+
+/// Where a grid stands in its launch tree.
+#[repr(C, align(16))]
+#[derive(Clone, Copy)]
+pub struct Header {
+    pub(crate) outcome: *mut Outcome,
+    pub(crate) arena: *mut Arena,
+    pub(crate) flags: u32,
+    /// This grid's frame in the arena.
+    pub(crate) slot: u32,
+    /// The frame of the grid that launched it.
+    pub(crate) parent: u32,
+    pub(crate) depth: u32,
+    pub(crate) tail_chain: u32,
+    reserved: u32,
+    pub(crate) settings: Settings,
+}
+
+impl Header {
+    /// The grid is a tail launch, and must stand back if work before it was queued.
+    pub(crate) const TAIL_GATE: u32 = 1;
+    /// The same for a launch into an ordered stream.
+    pub(crate) const STREAM_GATE: u32 = 2;
+    pub(crate) const TRACE: u32 = 4;
+    pub(crate) const COOPERATIVE: u32 = 8;
+
+    /// The header of a grid that the host launches. Both addresses are the device's.
+    pub fn root(outcome: u64, arena: Option<u64>, settings: Settings) -> Self {
+        Self {
+            outcome: outcome as *mut Outcome,
+            arena: arena.unwrap_or(0) as *mut Arena,
+            flags: 0,
+            slot: super::ROOT_SLOT,
+            parent: super::ROOT_SLOT,
+            depth: 0,
+            tail_chain: 0,
+            reserved: 0,
+            settings,
+        }
+    }
+
+    /// Records a [`TraceEvent`](super::TraceEvent) for every grid. Needs an arena, a drain, and
+    /// the trace fields of the outcome.
+    #[must_use]
+    pub fn traced(mut self) -> Self {
+        self.flags |= Self::TRACE;
+        self
+    }
+
+    /// Tells the kernel that all its blocks are resident, so that `grid::sync` is allowed.
+    #[must_use]
+    pub fn cooperative(mut self) -> Self {
+        self.flags |= Self::COOPERATIVE;
+        self
+    }
+}

@@ -1,0 +1,165 @@
+//! What may be passed to a kernel.
+
+/// A value that can travel to a kernel, from the host or from a parent.
+///
+/// Numbers, `bool`, arrays, raw pointers and views of buffers are arguments, and so is a
+/// `repr(C)` struct of arguments that derives this trait. References are not: a child grid cannot
+/// reach its parent's stack or shared memory.
+///
+/// ```
+/// use dynpar_device::{KernelArg, Slice};
+///
+/// #[derive(Clone, Copy, KernelArg)]
+/// #[repr(C)]
+/// struct Signal {
+///     samples: Slice<f32>,
+///     rate: u16,
+/// }
+/// ```
+///
+/// # Safety
+///
+/// The type must be laid out alike on the host and the GPU, mean the same in any grid, and show
+/// the visitor every view and pointer that it holds. The derive checks all three.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel argument",
+    note = "pass numbers, arrays, `Slice` or `SliceMut`, or a `repr(C)` struct that derives `KernelArg`",
+    note = "a child grid cannot reach its parent's stack, shared memory or streams"
+)]
+pub unsafe trait KernelArg: Copy + 'static {
+    /// Shows `visitor` each view and raw pointer inside `self`.
+    fn visit(&self, visitor: &mut impl ArgVisitor);
+}
+
+/// Looks at the memory that a launch's arguments refer to.
+pub trait ArgVisitor {
+    /// A view of `bytes` bytes of a buffer.
+    fn view(&mut self, address: u64, bytes: u64, access: Access);
+
+    /// A raw pointer.
+    fn pointer(&mut self, address: u64);
+}
+
+/// What a view allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Access {
+    /// A [`Slice`](crate::Slice).
+    Read,
+    /// A [`SliceMut`](crate::SliceMut).
+    ReadWrite,
+}
+
+macro_rules! plain_args {
+    ($($ty:ty),*) => {$(
+        // SAFETY: a plain value with the same layout on every 64-bit target.
+        unsafe impl KernelArg for $ty {
+            #[inline(always)]
+            fn visit(&self, _: &mut impl ArgVisitor) {}
+        }
+    )*};
+}
+plain_args!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+plain_args!(f32, f64, bool, char, ());
+
+// SAFETY: it holds nothing.
+unsafe impl<T: 'static> KernelArg for core::marker::PhantomData<T> {
+    #[inline(always)]
+    fn visit(&self, _: &mut impl ArgVisitor) {}
+}
+
+// SAFETY: arrays have C's layout, and every element is visited.
+unsafe impl<T: KernelArg, const N: usize> KernelArg for [T; N] {
+    #[inline(always)]
+    fn visit(&self, visitor: &mut impl ArgVisitor) {
+        for element in self {
+            element.visit(visitor);
+        }
+    }
+}
+
+// SAFETY: a thin pointer, which is visited; following it takes `unsafe`.
+unsafe impl<T: 'static> KernelArg for *const T {
+    #[inline(always)]
+    fn visit(&self, visitor: &mut impl ArgVisitor) {
+        visitor.pointer(*self as u64);
+    }
+}
+
+// SAFETY: as for `*const T`.
+unsafe impl<T: 'static> KernelArg for *mut T {
+    #[inline(always)]
+    fn visit(&self, visitor: &mut impl ArgVisitor) {
+        visitor.pointer(*self as u64);
+    }
+}
+
+/// A tuple of up to 16 [`KernelArg`]s.
+pub trait ArgList: Copy + 'static {
+    /// The same values with C's layout, which a tuple does not promise.
+    #[doc(hidden)]
+    type Packed: KernelArg;
+
+    #[doc(hidden)]
+    fn pack(self) -> Self::Packed;
+
+    #[doc(hidden)]
+    fn unpack(packed: Self::Packed) -> Self;
+}
+
+impl ArgList for () {
+    type Packed = ();
+
+    fn pack(self) {}
+
+    fn unpack((): ()) {}
+}
+
+macro_rules! arg_lists {
+    ($($packed:ident($($ty:ident $index:tt),+);)*) => {$(
+        #[doc(hidden)]
+        #[repr(C)]
+        #[derive(Clone, Copy)]
+        pub struct $packed<$($ty),+>($($ty),+);
+
+        // SAFETY: `repr(C)`, and every field is an argument and is visited.
+        unsafe impl<$($ty: KernelArg),+> KernelArg for $packed<$($ty),+> {
+            #[inline(always)]
+            fn visit(&self, visitor: &mut impl ArgVisitor) {
+                $(self.$index.visit(visitor);)+
+            }
+        }
+
+        impl<$($ty: KernelArg),+> ArgList for ($($ty,)+) {
+            type Packed = $packed<$($ty),+>;
+
+            #[inline(always)]
+            fn pack(self) -> Self::Packed {
+                $packed($(self.$index),+)
+            }
+
+            #[inline(always)]
+            fn unpack(packed: Self::Packed) -> Self {
+                ($(packed.$index,)+)
+            }
+        }
+    )*};
+}
+arg_lists! {
+    Packed1(A 0);
+    Packed2(A 0, B 1);
+    Packed3(A 0, B 1, C 2);
+    Packed4(A 0, B 1, C 2, D 3);
+    Packed5(A 0, B 1, C 2, D 3, E 4);
+    Packed6(A 0, B 1, C 2, D 3, E 4, F 5);
+    Packed7(A 0, B 1, C 2, D 3, E 4, F 5, G 6);
+    Packed8(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7);
+    Packed9(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8);
+    Packed10(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9);
+    Packed11(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10);
+    Packed12(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11);
+    Packed13(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12);
+    Packed14(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13);
+    Packed15(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13, O 14);
+    Packed16(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8, J 9, K 10, L 11, M 12, N 13, O 14, P 15);
+}

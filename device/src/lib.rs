@@ -1,0 +1,1 @@
+//! What a dynpar kernel calls: device-side launch, nested loops and GPU primitives.

@@ -1,0 +1,1 @@
+//! The parent and child kernels of the dynpar demos.

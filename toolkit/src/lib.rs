@@ -1,0 +1,1 @@
+//! Finds the CUDA toolkit and reads its files and messages for dynpar.

@@ -1,0 +1,3 @@
+//! Sets up, runs, tests and packs the workspace.
+
+fn main() {}
