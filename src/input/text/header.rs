@@ -1,0 +1,162 @@
+//! Finds where a table's data starts, below any title and header.
+
+use super::fields::is_cell_error;
+use super::number::is_number;
+
+/// A line of a table, split.
+pub(super) struct Row<'a> {
+    pub line: u64,
+    pub text: &'a [u8],
+    pub fields: Vec<&'a [u8]>,
+}
+
+impl Row<'_> {
+    fn filled(&self) -> impl Iterator<Item = &[u8]> {
+        (self.fields.iter().copied()).filter(|field| !field.is_empty())
+    }
+
+    pub fn is_all_numbers(&self) -> bool {
+        self.filled().all(is_number)
+    }
+
+    pub fn column_names(&self) -> Vec<String> {
+        self.fields.iter().map(|field| column_name(field)).collect()
+    }
+}
+
+/// The names that a header may give a column of some purpose, the best first.
+#[derive(Clone, Copy)]
+pub struct Role(pub &'static [&'static str]);
+
+impl Role {
+    pub(super) fn column(self, names: &[String]) -> Option<usize> {
+        (self.0.iter()).find_map(|wanted| names.iter().position(|name| name == wanted))
+    }
+}
+
+/// A heading without its case, punctuation, unit and filler: `From Node ID` is `from`, and
+/// `X (km)` is `x`.
+fn column_name(field: &[u8]) -> String {
+    let before_unit = field.iter().take_while(|&&b| b != b'(' && b != b'[');
+    let mut name: String = before_unit
+        .filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+        .map(|&byte| char::from(byte.to_ascii_lowercase()))
+        .collect();
+    for filler in ["id", "name", "node", "vertex"] {
+        if name.len() > filler.len() && name.ends_with(filler) {
+            name.truncate(name.len() - filler.len());
+        }
+    }
+    name
+}
+
+/// What the first rows of a table have in common.
+pub(super) struct Shape<'a> {
+    pub rows: &'a [Row<'a>],
+    /// The usual number of fields.
+    pub width: usize,
+    /// Which columns hold numbers.
+    pub numeric: &'a [bool],
+}
+
+impl Shape<'_> {
+    /// The position among the rows of the header, if there is one, and of the first data row.
+    ///
+    /// A row that may be damaged data counts as data, so that it is reported and not dropped.
+    pub fn header_and_data(&self, roles: &[Role]) -> (Option<usize>, usize) {
+        let by_numbers = self.first_row_of_numbers();
+        // Below a row of numbers, a heading is a repeated or a stray one.
+        let mut top = 0..by_numbers.unwrap_or(self.rows.len());
+        let known = top.find_map(|at| Some((at, self.columns_of(at, roles)?)));
+        match (known, by_numbers) {
+            // Between a header and columns of numbers, there may be a row of units.
+            (Some((header, columns)), Some(data))
+                if columns.iter().all(|&c| self.numeric.get(c) == Some(&true))
+                    && data == header + 2 =>
+            {
+                (Some(header), data)
+            }
+            (Some((header, _)), _) => (Some(header), header + 1),
+            (None, Some(data)) => {
+                let fits = |&at: &usize| {
+                    let row = &self.rows[at];
+                    row.fields.len() == self.width && row.filled().count() >= self.width.min(2)
+                };
+                ((0..data).find(|at| (*at..data).all(|at| fits(&at))), data)
+            }
+            (None, None) => (None, self.first_row_of_names()),
+        }
+    }
+
+    /// The column of each role, if row `at` names them all and is not an edge such as `v1 v2`.
+    fn columns_of(&self, at: usize, roles: &[Role]) -> Option<Vec<usize>> {
+        let row = &self.rows[at];
+        let names = row.column_names();
+        let columns = roles.iter().map(|role| role.column(&names));
+        let columns: Vec<_> = columns.collect::<Option<_>>()?;
+        let is_id = columns.iter().any(|&c| self.recurs(at, row.fields[c]));
+        // A title such as `Random numbers` has a heading among its words.
+        let is_title = roles.len() == 1 && self.width == 1 && row.filled().count() > 1;
+        (!is_id && !is_title && !row.filled().any(is_number)).then_some(columns)
+    }
+
+    /// Whether a field of row `at` turns up again in a later row of data.
+    fn recurs(&self, at: usize, field: &[u8]) -> bool {
+        self.rows[at + 1..].iter().any(|row| {
+            row.fields.len() == self.width
+                && row.fields != self.rows[at].fields
+                && row.fields.contains(&field)
+        })
+    }
+
+    fn numeric_cells<'r>(&self, row: &'r Row<'_>) -> impl Iterator<Item = &'r [u8]> {
+        let cells = row.fields.iter().zip(self.numeric);
+        cells.filter_map(|(&cell, &numeric)| numeric.then_some(cell))
+    }
+
+    fn first_row_of_numbers(&self) -> Option<usize> {
+        if !self.numeric.contains(&true) {
+            return None;
+        }
+        let sound = self.rows.iter().position(|row| {
+            row.is_all_numbers()
+                || row.fields.len() == self.width && self.numeric_cells(row).all(is_number)
+        })?;
+        let damaged = self.rows[..sound].iter().rev().take_while(|row| {
+            if row.fields.len() != self.width {
+                // A row with a stray field, rather than a title such as `100 random numbers`.
+                return row.fields.iter().take_while(|f| is_number(f)).count() >= 2;
+            }
+            let is_padded_title = self.width > 1 && row.filled().count() == 1;
+            let mut cells = self.numeric_cells(row);
+            if is_padded_title {
+                row.filled()
+                    .any(|cell| is_damaged(cell) && !cell.contains(&b' '))
+            } else {
+                // An empty first heading is that of the index column that pandas writes.
+                cells.any(is_damaged) || self.numeric_cells(row).all(<[u8]>::is_empty)
+            }
+        });
+        Some(sound - damaged.count())
+    }
+
+    /// With no numbers to go by, a title is a row of another shape that names no vertex.
+    fn first_row_of_names(&self) -> usize {
+        let is_data = |(at, row): (usize, &Row<'_>)| {
+            row.fields.len() == self.width && row.filled().count() >= self.width.min(2)
+                || row.filled().take(2).any(|field| self.recurs(at, field))
+        };
+        self.rows.iter().enumerate().position(is_data).unwrap_or(0)
+    }
+}
+
+/// Whether a cell is a number, a mangled one, or a mark for a missing one, and so no heading.
+fn is_damaged(cell: &[u8]) -> bool {
+    let missing = ["na", "n/a", "null", "none", "?", "-"];
+    let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let letters = cell.iter().filter(|b| b.is_ascii_alphabetic()).count();
+    is_number(cell)
+        || is_cell_error(cell)
+        || (missing.iter()).any(|mark| cell.eq_ignore_ascii_case(mark.as_bytes()))
+        || digits > 0 && letters <= 3 && !cell[0].is_ascii_alphabetic()
+}
