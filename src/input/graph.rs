@@ -8,7 +8,7 @@ use std::path::Path;
 use super::entries::{Mirror, Sparse};
 use super::error::Error;
 use super::formats::{self, Format, Values};
-use super::ids::{Id, Ids};
+use super::ids::{self, Id, Ids};
 use super::limits::TooLarge;
 use super::text;
 
@@ -89,7 +89,8 @@ impl Graph {
     /// # Errors
     /// [`Error::UnknownVertex`], which says what the ids are like.
     pub fn vertex(&self, id: &str) -> Result<u32, Error> {
-        let found = self.ids.vertex(Id::parse(id.trim().as_bytes()));
+        let find = |id: &str| self.ids.vertex(Id::parse(id.trim().as_bytes()));
+        let found = find(id).or_else(|| find(&ids::respell(id.as_bytes())?));
         found.ok_or_else(|| Error::UnknownVertex {
             id: id.to_owned(),
             known: self.ids.summary(),

@@ -1,8 +1,10 @@
 //! The ids that an input gives its vertices.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+
+use encoding_rs::WINDOWS_1252;
+use unicode_normalization::UnicodeNormalization;
 
 use super::text::number;
 
@@ -33,21 +35,25 @@ impl fmt::Display for Id<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => number.fmt(f),
-            Self::Name(name) => decode(name).fmt(f),
+            Self::Name(name) => String::from_utf8_lossy(name).fmt(f),
         }
     }
 }
 
-/// A name as text. One that is not UTF-8 is taken to be in the code page of Western Windows.
-pub(super) fn decode(name: &[u8]) -> Cow<'_, str> {
-    match str::from_utf8(name) {
-        Ok(name) => name.into(),
-        Err(_) => {
-            encoding_rs::WINDOWS_1252
-                .decode_without_bom_handling(name)
-                .0
-        }
+/// The one spelling that is kept of names that look alike, if that is not `name` already: UTF-8,
+/// composed accents, plain spaces, and quotes no longer doubled.
+///
+/// A name that is not UTF-8 is taken to be in the code page of Western Windows.
+pub(super) fn respell(name: &[u8]) -> Option<String> {
+    if name.iter().all(|&byte| byte.is_ascii() && byte != b'"') {
+        return None;
     }
+    let text = match str::from_utf8(name) {
+        Ok(text) => text.into(),
+        Err(_) => WINDOWS_1252.decode_without_bom_handling(name).0,
+    };
+    let composed: String = text.nfc().collect();
+    Some(composed.replace('\u{a0}', " ").replace("\"\"", "\""))
 }
 
 /// The id of every vertex, in the order of the vertices.

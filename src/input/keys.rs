@@ -72,21 +72,16 @@ impl Keys {
             Self::F64(Vec::new()),
         ];
         *self = wider.into_iter().find_map(|mut wider| {
-            wider.push_as_is_after(self, key)?;
-            Some(wider)
+            let mut copy = |key: i128| wider.push_as_is(Key::Whole(key));
+            match &*self {
+                Self::U32(keys) => keys.iter().try_for_each(|&key| copy(key.into()))?,
+                Self::I64(keys) => keys.iter().try_for_each(|&key| copy(key.into()))?,
+                Self::U64(keys) => keys.iter().try_for_each(|&key| copy(key.into()))?,
+                Self::F64(_) => return None,
+            }
+            wider.push_as_is(key).map(|()| wider)
         })?;
         Some(())
-    }
-
-    fn push_as_is_after(&mut self, earlier: &Self, key: Key) -> Option<()> {
-        let mut whole = |key: i128| self.push_as_is(Key::Whole(key));
-        match earlier {
-            Self::U32(keys) => keys.iter().try_for_each(|&key| whole(key.into()))?,
-            Self::I64(keys) => keys.iter().try_for_each(|&key| whole(key.into()))?,
-            Self::U64(keys) => keys.iter().try_for_each(|&key| whole(key.into()))?,
-            Self::F64(_) => return None,
-        }
-        self.push_as_is(key)
     }
 
     fn push_as_is(&mut self, key: Key) -> Option<()> {

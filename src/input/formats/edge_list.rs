@@ -1,7 +1,5 @@
 //! Edge lists, from SNAP's to a spreadsheet's: a source, a target and perhaps a weight a line.
 
-use std::borrow::Cow;
-
 use super::{Declared, Values};
 use crate::input::entries::Sparse;
 use crate::input::error::{Problem, shown};
@@ -35,8 +33,8 @@ struct Layout {
     /// The column of the weight, if there is one and it is wanted.
     weight: Option<usize>,
     values: Values,
-    /// Whether an id may be any text. Otherwise, one that is no number is a mistake.
-    named: bool,
+    /// Whether a source, and a target, may be any text. Otherwise, a name is a mistake.
+    named: [bool; 2],
 }
 
 pub(super) fn read(text: Text, values: Values, named: bool) -> Result<Sparse, Problem> {
@@ -115,7 +113,7 @@ impl Layout {
             ends,
             weight: weight.filter(|at| values.are_kept() && !ends.contains(at)),
             values,
-            named: named || !ends.iter().all(|&at| table.numeric[at]),
+            named: ends.map(|at| named || table.numeric.get(at) != Some(&true)),
             table,
         })
     }
@@ -135,13 +133,10 @@ impl Layout {
             if !self.table.row(line.text, &mut fields)? {
                 return self.check_comment(line.text);
             }
-            let ids = [
-                self.id(fields[self.ends[0]])?,
-                self.id(fields[self.ends[1]])?,
-            ];
+            let ids = [self.id(&fields, 0)?, self.id(&fields, 1)?];
             for (side, id) in ids.into_iter().enumerate() {
                 if let Id::Name(name) = id
-                    && let Some(name) = respell(name)
+                    && let Some(name) = ids::respell(name)
                 {
                     respelled.push((ends.len(), side, name));
                 }
@@ -183,8 +178,8 @@ impl Layout {
         complete.then_some(([Id::Number(source), Id::Number(target)], rest))
     }
 
-    fn id<'a>(&self, field: &'a [u8]) -> Result<Id<'a>, Problem> {
-        let id = Id::parse(field);
+    fn id<'a>(&self, fields: &[&'a [u8]], side: usize) -> Result<Id<'a>, Problem> {
+        let id = Id::parse(fields[self.ends[side]]);
         let Id::Name(name) = id else { return Ok(id) };
         let magnitude = name.strip_prefix(b"-").unwrap_or(name);
         let is_integer = !magnitude.is_empty() && magnitude.iter().all(u8::is_ascii_digit);
@@ -198,7 +193,7 @@ impl Layout {
                 format!("the id {} has a control character", shown(name)),
                 "check that the file is text and is not damaged",
             ))
-        } else if !self.named && !is_integer {
+        } else if !self.named[side] && !is_integer {
             Err(Problem::new(
                 format!("the id {} is not a whole number", shown(name)),
                 "correct the line, or pass `--format named-edge-list` if the ids are names",
@@ -211,7 +206,7 @@ impl Layout {
     /// Among names, `#rust,#cuda` is as likely an edge as a comment.
     fn check_comment(&self, line: &[u8]) -> Result<(), Problem> {
         let mut fields = Vec::new();
-        if self.named
+        if self.named[0]
             && matches!(line, [b'#' | b'%', next, ..] if next.is_ascii_alphanumeric())
             && self.table.separator.split(line, &mut fields).is_ok()
             && fields.len() == self.table.width
@@ -222,16 +217,5 @@ impl Layout {
             ));
         }
         Ok(())
-    }
-}
-
-/// The name in UTF-8 and with its doubled quotes undone, if that differs from `name`.
-fn respell(name: &[u8]) -> Option<String> {
-    if name.iter().all(|&byte| byte.is_ascii() && byte != b'"') {
-        return None;
-    }
-    match ids::decode(name) {
-        Cow::Borrowed(name) if !name.contains("\"\"") => None,
-        name => Some(name.replace("\"\"", "\"")),
     }
 }

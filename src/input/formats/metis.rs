@@ -74,17 +74,16 @@ pub(super) fn likeness(text: &Text) -> Likeness {
         && (is_all || listed > 0 || !is_table)
         && lists.is_symmetric_so_far(header.vertices, is_table);
     let adds_up = if is_all {
-        ends == header.edges.saturating_mul(2)
+        header.has_all_edges(&lists.into_entries())
     } else {
         // Lines of one length, with no isolated vertex in sight, should go on like that.
         let expected = u128::from(header.vertices) * u128::from(ends);
         expected == 2 * u128::from(header.edges) * lists.degrees.len() as u128
     };
+    let has_lines = listed > 0 || !lines.is_empty() && lines.len() as u64 == header.vertices;
     match (sound, is_table) {
-        (true, false) => Likeness::Clear,
-        (true, true) if adds_up && (listed > 0 || lines.len() as u64 == header.vertices) => {
-            Likeness::AlsoEdges
-        }
+        (true, false) if adds_up || !is_all => Likeness::Clear,
+        (true, true) if adds_up && has_lines => Likeness::AlsoEdges,
         (false, true) => Likeness::None,
         _ => Likeness::Damaged,
     }
@@ -124,10 +123,8 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     let lines = lists.vertex_lines(header.vertices);
     let entries = lists.into_entries();
     // Editors drop the empty lines of the last vertices, which is harmless if no edge is missing.
-    // A self-loop is listed once or twice.
-    let found = entries.len() as u64;
-    let has_all_edges = found == ends || found + entries.on_diagonal() as u64 == ends;
-    if lines > header.vertices || !has_all_edges {
+    if lines > header.vertices || !header.has_all_edges(&entries) {
+        let found = entries.len() as u64;
         vertices.check(lines, last_line)?;
         declared(ends, "neighbours (two for each edge)").check(found, last_line)?;
     }
@@ -181,6 +178,12 @@ impl Header {
             vertex_numbers: vertex_numbers.try_into().ok()?,
             edge_weights: format % 10 == 1,
         })
+    }
+
+    /// Each edge is listed at both ends, but a self-loop may be listed once.
+    fn has_all_edges(&self, entries: &Entries) -> bool {
+        let (found, ends) = (entries.len() as u64, self.edges.saturating_mul(2));
+        found == ends || found + entries.on_diagonal() as u64 == ends
     }
 
     fn parse_lines(&self, lines: Lines<'_>, values: Values) -> Result<Lists, Problem> {

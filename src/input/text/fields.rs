@@ -50,7 +50,8 @@ impl Separator {
 /// The fields of a line in a format that has no names and no empty fields, so that any separator
 /// will do. A `%` or `#` ends the line.
 pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    line.split(|&byte| is_filler(byte))
+    // The two bytes are those of a no-break space.
+    line.split(|&byte| is_filler(byte) || matches!(byte, 0xc2 | 0xa0))
         .filter(|word| !word.is_empty())
         .take_while(|word| !matches!(word[0], b'%' | b'#') || is_cell_error(word))
 }

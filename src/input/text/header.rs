@@ -3,6 +3,9 @@
 use super::fields::is_cell_error;
 use super::number::is_number;
 
+/// How far down a header may stand where no numbers show where the data starts.
+const TITLE_ROWS_AMONG_NAMES: usize = 12;
+
 /// A line of a table, split.
 pub(super) struct Row<'a> {
     pub line: u64,
@@ -66,17 +69,14 @@ impl Shape<'_> {
     pub fn header_and_data(&self, roles: &[Role]) -> (Option<usize>, usize) {
         let by_numbers = self.first_row_of_numbers();
         // Below a row of numbers, a heading is a repeated or a stray one.
-        let mut top = 0..by_numbers.unwrap_or(self.rows.len());
+        let mut top = 0..by_numbers.unwrap_or(self.rows.len().min(TITLE_ROWS_AMONG_NAMES));
         let known = top.find_map(|at| Some((at, self.columns_of(at, roles)?)));
         match (known, by_numbers) {
-            // Between a header and columns of numbers, there may be a row of units.
-            (Some((header, columns)), Some(data))
-                if columns.iter().all(|&c| self.numeric.get(c) == Some(&true))
-                    && data == header + 2 =>
-            {
-                (Some(header), data)
+            (Some((header, columns)), _) => {
+                let below = self.rows.get(header + 1);
+                let has_units = below.is_some_and(|row| self.is_units(row, &columns));
+                (Some(header), header + 1 + usize::from(has_units))
             }
-            (Some((header, _)), _) => (Some(header), header + 1),
             (None, Some(data)) => {
                 let fits = |&at: &usize| {
                     let row = &self.rows[at];
@@ -95,18 +95,37 @@ impl Shape<'_> {
         let columns = roles.iter().map(|role| role.column(&names));
         let columns: Vec<_> = columns.collect::<Option<_>>()?;
         let is_id = columns.iter().any(|&c| self.recurs(at, row.fields[c]));
-        // A title such as `Random numbers` has a heading among its words.
-        let is_title = roles.len() == 1 && self.width == 1 && row.filled().count() > 1;
-        (!is_id && !is_title && !row.filled().any(is_number)).then_some(columns)
+        // A title such as `Roads from Rome to Bari` or `Random numbers` has headings in it.
+        let words = row.filled().count();
+        let is_title = words > self.width || roles.len() == 1 && row.fields.len() < self.width;
+        let follows_edges =
+            !self.numeric.contains(&true) && (0..at).any(|at| self.names_vertex(at));
+        let is_header = !is_id && !is_title && !follows_edges && !row.filled().any(is_number);
+        is_header.then_some(columns)
     }
 
-    /// Whether a field of row `at` turns up again in a later row of data.
+    /// Whether a field of row `at` turns up in another row of data.
     fn recurs(&self, at: usize, field: &[u8]) -> bool {
-        self.rows[at + 1..].iter().any(|row| {
+        self.rows.iter().any(|row| {
             row.fields.len() == self.width
                 && row.fields != self.rows[at].fields
                 && row.fields.contains(&field)
         })
+    }
+
+    fn names_vertex(&self, at: usize) -> bool {
+        let mut ends = self.rows[at].filled().take(2);
+        ends.any(|field| self.recurs(at, field))
+    }
+
+    /// Whether the row below a header is one of units, such as `-, -, km`.
+    fn is_units(&self, row: &Row<'_>, role_columns: &[usize]) -> bool {
+        let is_dash = |cell: &[u8]| matches!(cell, b"" | b"-");
+        let is_unit = |cell: &[u8]| !is_damaged(cell) && !cell.iter().any(u8::is_ascii_digit);
+        let has_no_name = role_columns.iter().all(|&c| {
+            self.numeric.get(c) == Some(&true) || row.fields.get(c).is_some_and(|c| is_dash(c))
+        });
+        has_no_name && row.filled().all(|cell| is_dash(cell) || is_unit(cell))
     }
 
     fn numeric_cells<'r>(&self, row: &'r Row<'_>) -> impl Iterator<Item = &'r [u8]> {
@@ -144,7 +163,7 @@ impl Shape<'_> {
     fn first_row_of_names(&self) -> usize {
         let is_data = |(at, row): (usize, &Row<'_>)| {
             row.fields.len() == self.width && row.filled().count() >= self.width.min(2)
-                || row.filled().take(2).any(|field| self.recurs(at, field))
+                || self.names_vertex(at)
         };
         self.rows.iter().enumerate().position(is_data).unwrap_or(0)
     }
@@ -153,10 +172,10 @@ impl Shape<'_> {
 /// Whether a cell is a number, a mangled one, or a mark for a missing one, and so no heading.
 fn is_damaged(cell: &[u8]) -> bool {
     let missing = ["na", "n/a", "null", "none", "?", "-"];
-    let digits = cell.iter().filter(|byte| byte.is_ascii_digit()).count();
-    let letters = cell.iter().filter(|b| b.is_ascii_alphabetic()).count();
+    let text = String::from_utf8_lossy(cell);
+    let letters = text.chars().filter(|c| c.is_alphabetic()).count();
     is_number(cell)
         || is_cell_error(cell)
         || (missing.iter()).any(|mark| cell.eq_ignore_ascii_case(mark.as_bytes()))
-        || digits > 0 && letters <= 3 && !cell[0].is_ascii_alphabetic()
+        || text.contains(char::is_numeric) && letters <= 3 && !text.starts_with(char::is_alphabetic)
 }
