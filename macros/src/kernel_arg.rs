@@ -33,15 +33,11 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
         }
     }
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    let visits = data
-        .fields
-        .iter()
-        .zip(data.fields.members())
-        .map(|(field, member)| {
-            let ty = &field.ty;
-            let visit = quote_spanned!(ty.span()=> <#ty as ::dynpar_device::KernelArg>::visit);
-            quote!(#visit(&self.#member, __visitor);)
-        });
+    let visits = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
+        let ty = &field.ty;
+        let visit = quote_spanned!(ty.span()=> <#ty as ::dynpar_device::KernelArg>::visit);
+        quote!(#visit(&self.#member, __visitor);)
+    });
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #impl_generics ::dynpar_device::KernelArg for #ident #type_generics #where_clause {
@@ -55,11 +51,7 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
 
 fn check_layout(input: &DeriveInput) -> Result<()> {
     let mut is_fixed = false;
-    for attribute in input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("repr"))
-    {
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
         for repr in attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)? {
             if repr.path().is_ident("packed") {
                 return Err(Error::new_spanned(
@@ -90,20 +82,13 @@ mod tests {
     #[test]
     fn every_field_is_visited() {
         for (input, members) in [
-            (
-                "#[repr(C)] struct S { a: u8, b: Slice<f32> }",
-                &["a", "b"][..],
-            ),
+            ("#[repr(C)] struct S { a: u8, b: Slice<f32> }", &["a", "b"][..]),
             ("#[repr(C, align(16))] struct S(u8, u16);", &["0", "1"]),
             ("#[repr(transparent)] struct S<T>(T);", &["0"]),
             ("#[repr(align(8))] #[repr(C)] struct S;", &[]),
         ] {
             let expansion = expand_text(input).unwrap();
-            let visited: Vec<_> = expansion
-                .split("(&self.")
-                .skip(1)
-                .map(|rest| &rest[..1])
-                .collect();
+            let visited: Vec<_> = expansion.split("(&self.").skip(1).map(|rest| &rest[..1]).collect();
             assert_eq!(visited, members, "{input}");
         }
     }

@@ -9,12 +9,7 @@ use syn::{Error, Expr, Ident, Result, Token, Type};
 const SHAPE: &str = "expected `scope, child<<<blocks, threads, shared_bytes, stream>>>(arguments)`";
 
 pub fn expand(input: TokenStream, method: &str) -> Result<TokenStream> {
-    let Launch {
-        scope,
-        kernel,
-        configuration,
-        arguments,
-    } = syn::parse2(input)?;
+    let Launch { scope, kernel, configuration, arguments } = syn::parse2(input)?;
     let [blocks, threads, shared_bytes, stream] = configuration;
     let method = Ident::new(method, Span::call_site());
     Ok(quote! {
@@ -49,9 +44,7 @@ impl Parse for Launch {
             _ => return Err(misshapen()),
         };
         for _ in 0..3 {
-            tokens
-                .pop_if(|token| is_punct(token, '>'))
-                .ok_or_else(misshapen)?;
+            tokens.pop_if(|token| is_punct(token, '>')).ok_or_else(misshapen)?;
         }
         let (kernel, configuration) = split_at_chevrons(&tokens).ok_or_else(misshapen)?;
 
@@ -101,9 +94,7 @@ mod tests {
     use super::*;
 
     fn expand_text(input: &str) -> Result<String> {
-        Ok(expand(input.parse()?, "launch")?
-            .to_string()
-            .replace(' ', ""))
+        Ok(expand(input.parse()?, "launch")?.to_string().replace(' ', ""))
     }
 
     #[test]
@@ -116,17 +107,9 @@ mod tests {
 
     #[test]
     fn a_child_may_be_generic() {
-        for kernel in [
-            "child::<T>",
-            "child<T>",
-            "child<Pair<A,B>,{N>>1}>",
-            "child<<<T>::A>::B>",
-        ] {
+        for kernel in ["child::<T>", "child<T>", "child<Pair<A,B>,{N>>1}>", "child<<<T>::A>::B>"] {
             let expansion = expand_text(&format!("s, {kernel}<<<1, 1, 0, Tail>>>()")).unwrap();
-            assert!(
-                expansion.starts_with(&format!("(s).launch::<{kernel}>(")),
-                "{expansion}"
-            );
+            assert!(expansion.starts_with(&format!("(s).launch::<{kernel}>(")), "{expansion}");
         }
     }
 
@@ -144,28 +127,16 @@ mod tests {
     fn a_missing_stream_names_the_streams() {
         for configuration in ["", "1, 1", "1, 1, 0", "1, 1, Tail", "1, 1, 0, Tail, 5"] {
             let error = expand_text(&format!("s, k<<<{configuration}>>>()")).unwrap_err();
-            assert!(
-                error
-                    .to_string()
-                    .contains("`FireAndForget`, `Tail`, `BlockStream`, or `&stream`")
-            );
+            assert!(error.to_string().contains("`FireAndForget`, `Tail`, `BlockStream`, or `&stream`"));
         }
     }
 
     #[test]
     fn other_mistakes_show_the_shape() {
-        for input in [
-            "",
-            "k<<<1, 1, 0, Tail>>>()",
-            "s, k(1)",
-            "s, k<<<1, 1, 0, Tail>>>",
-            "s, k<<1, 1, 0, Tail>>>()",
-        ] {
-            assert_eq!(
-                expand_text(input).unwrap_err().to_string(),
-                SHAPE,
-                "{input}"
-            );
+        for input in
+            ["", "k<<<1, 1, 0, Tail>>>()", "s, k(1)", "s, k<<<1, 1, 0, Tail>>>", "s, k<<1, 1, 0, Tail>>>()"]
+        {
+            assert_eq!(expand_text(input).unwrap_err().to_string(), SHAPE, "{input}");
         }
     }
 }

@@ -67,9 +67,7 @@ impl Entries {
     }
 
     pub fn on_diagonal(&self) -> usize {
-        self.positions()
-            .filter(|(row, column)| row == column)
-            .count()
+        self.positions().filter(|(row, column)| row == column).count()
     }
 
     /// Adds the mirror image of each entry off the diagonal.
@@ -223,8 +221,7 @@ fn sort_row(columns: &mut [u32], values: &mut [f32], pairs: &mut Vec<u64>) {
     if values.is_empty() {
         return columns.sort_unstable();
     }
-    let pack =
-        |(&column, value): (&u32, &f32)| u64::from(column) << 32 | u64::from(value.to_bits());
+    let pack = |(&column, value): (&u32, &f32)| u64::from(column) << 32 | u64::from(value.to_bits());
     pairs.clear();
     pairs.extend(columns.iter().zip(&*values).map(pack));
     pairs.sort_unstable();

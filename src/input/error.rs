@@ -56,11 +56,7 @@ pub(super) struct Problem {
 impl Problem {
     #[cold]
     pub fn new(cause: impl Into<String>, fix: &'static str) -> Self {
-        Self {
-            line: None,
-            cause: cause.into(),
-            fix,
-        }
+        Self { line: None, cause: cause.into(), fix }
     }
 
     /// Blames `line`, unless a line is blamed already.
@@ -70,12 +66,7 @@ impl Problem {
     }
 
     pub fn in_file(self, path: &Path) -> Error {
-        Error::Content {
-            file: file_name(path),
-            line: self.line,
-            cause: self.cause,
-            fix: self.fix,
-        }
+        Error::Content { file: file_name(path), line: self.line, cause: self.cause, fix: self.fix }
     }
 }
 
@@ -86,11 +77,7 @@ pub(super) fn is_stdin(path: &Path) -> bool {
 
 /// What messages call `path`.
 pub(super) fn file_name(path: &Path) -> String {
-    if is_stdin(path) {
-        "standard input".to_owned()
-    } else {
-        path.display().to_string()
-    }
+    if is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 /// A piece of a file as a message shows it: in backticks, short, and safe for a terminal.

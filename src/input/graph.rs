@@ -91,10 +91,7 @@ impl Graph {
     pub fn vertex(&self, id: &str) -> Result<u32, Error> {
         let find = |id: &str| self.ids.vertex(Id::parse(id.trim().as_bytes()));
         let found = find(id).or_else(|| find(&ids::respell(id.as_bytes())?));
-        found.ok_or_else(|| Error::UnknownVertex {
-            id: id.to_owned(),
-            known: self.ids.summary(),
-        })
+        found.ok_or_else(|| Error::UnknownVertex { id: id.to_owned(), known: self.ids.summary() })
     }
 
     /// What the input calls `vertex`. A name may hold spaces, commas and quotes.
@@ -114,12 +111,7 @@ impl Graph {
             weights.resize(targets.len(), 1.0);
             weights
         });
-        Ok(Self {
-            offsets,
-            targets,
-            weights,
-            ids: sparse.ids,
-        })
+        Ok(Self { offsets, targets, weights, ids: sparse.ids })
     }
 }
 
@@ -131,11 +123,7 @@ impl Graph {
 /// If the file cannot be opened, or is broken, ambiguous or too large.
 pub fn read_graph(path: impl AsRef<Path>, options: GraphOptions) -> Result<Graph, Error> {
     let path = path.as_ref();
-    let values = if options.weighted {
-        Values::Weights
-    } else {
-        Values::Ignored
-    };
+    let values = if options.weighted { Values::Weights } else { Values::Ignored };
     text::read(path, |text| {
         let sparse = formats::read(text, path, options.format, values)?;
         Ok(Graph::from_sparse(sparse, options)?)

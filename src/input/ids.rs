@@ -62,10 +62,7 @@ pub(super) enum Ids {
     /// Numbers with no gaps, which need no table.
     Consecutive(Range<u64>),
     /// Ascending numbers, then ascending names.
-    Listed {
-        numbers: Vec<u64>,
-        names: Vec<Box<[u8]>>,
-    },
+    Listed { numbers: Vec<u64>, names: Vec<Box<[u8]>> },
 }
 
 impl Ids {
@@ -73,9 +70,7 @@ impl Ids {
     pub fn listed(numbers: Vec<u64>, names: Vec<Box<[u8]>>) -> Self {
         match (numbers.first(), numbers.last()) {
             (Some(&first), Some(&last))
-                if names.is_empty()
-                    && last < u64::MAX
-                    && last - first == numbers.len() as u64 - 1 =>
+                if names.is_empty() && last < u64::MAX && last - first == numbers.len() as u64 - 1 =>
             {
                 Self::Consecutive(first..last + 1)
             }
@@ -107,9 +102,7 @@ impl Ids {
                 (number - range.start) as usize
             }
             (Self::Consecutive(_), _) => return None,
-            (Self::Listed { numbers, .. }, Id::Number(number)) => {
-                numbers.binary_search(&number).ok()?
-            }
+            (Self::Listed { numbers, .. }, Id::Number(number)) => numbers.binary_search(&number).ok()?,
             (Self::Listed { numbers, names }, Id::Name(name)) => {
                 numbers.len() + names.binary_search_by(|other| (**other).cmp(name)).ok()?
             }

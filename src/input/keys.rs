@@ -66,11 +66,7 @@ impl Keys {
         if self.push_as_is(key).is_some() {
             return Some(());
         }
-        let wider = [
-            Self::I64(Vec::new()),
-            Self::U64(Vec::new()),
-            Self::F64(Vec::new()),
-        ];
+        let wider = [Self::I64(Vec::new()), Self::U64(Vec::new()), Self::F64(Vec::new())];
         *self = wider.into_iter().find_map(|mut wider| {
             let mut copy = |key: i128| wider.push_as_is(Key::Whole(key));
             match &*self {
@@ -191,10 +187,7 @@ fn column(text: &Text, table: &Table) -> Result<Option<usize>, Problem> {
         return Ok(Some(only));
     }
     if numeric.is_empty() {
-        return Err(Problem::new(
-            "there is no column of numbers",
-            "write one number a line",
-        ));
+        return Err(Problem::new("there is no column of numbers", "write one number a line"));
     }
     // `1,5` may be one number or two, `1,234,567` one or three, and `1 42` a row and its key.
     let mut rows = text.head().skip(table.first_line as usize - 1).take(8);

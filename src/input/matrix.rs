@@ -39,13 +39,7 @@ impl Csr {
     pub(super) fn from_sparse(sparse: Sparse) -> Self {
         let (offsets, indices, mut values) = sparse.entries.compress(sparse.rows);
         values.resize(indices.len(), 1.0);
-        Self {
-            rows: sparse.rows,
-            columns: sparse.columns,
-            offsets,
-            indices,
-            values,
-        }
+        Self { rows: sparse.rows, columns: sparse.columns, offsets, indices, values }
     }
 }
 
@@ -58,7 +52,5 @@ impl Csr {
 /// If the file cannot be opened, or is broken, ambiguous or too large.
 pub fn read_matrix(path: impl AsRef<Path>, format: Option<Format>) -> Result<Csr, Error> {
     let path = path.as_ref();
-    text::read(path, |text| {
-        formats::read(text, path, format, Values::Finite).map(Csr::from_sparse)
-    })
+    text::read(path, |text| formats::read(text, path, format, Values::Finite).map(Csr::from_sparse))
 }

@@ -69,11 +69,7 @@ impl Numbering {
             codes.collect()
         });
         Coded {
-            edges: Entries {
-                rows,
-                columns,
-                values,
-            },
+            edges: Entries { rows, columns, values },
             from_tables: self.tables.is_some(),
             new_numbers,
             new_names,

@@ -62,10 +62,9 @@ fn columns(table: &Table) -> Result<[usize; 2], Problem> {
     }
     match columns[..] {
         [x, y] => Ok([x, y]),
-        [] | [_] => Err(Problem::new(
-            "there are not two columns of numbers",
-            "write one point a line, as `x, y`",
-        )),
+        [] | [_] => {
+            Err(Problem::new("there are not two columns of numbers", "write one point a line, as `x, y`"))
+        }
         _ => Err(Problem::new(
             format!("any of {} columns could be x and y", columns.len()),
             "add a header that names them `x` and `y`, and write numbers with a decimal point",

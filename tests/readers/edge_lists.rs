@@ -138,21 +138,13 @@ fn as_a_matrix() {
 
 fn broken_lines_are_refused() {
     for (content, line, cause) in [
-        (
-            "1 2\n2 3\n3 4\n4",
-            4,
-            "has 1 field where other lines have 2",
-        ),
+        ("1 2\n2 3\n3 4\n4", 4, "has 1 field where other lines have 2"),
         ("1 2 3\n2 3\n3 4\n4 5\n", 1, "has 3 fields"),
         ("NA 2\n2 3\n3 4\n", 1, "`NA` is not a whole number"),
         ("1,2\n2,3\n3,4\nTotal,9\n", 4, "named-edge-list"),
         ("1,2\n,3\n3,4\n", 2, "id is missing"),
         ("a,b\nb,\"c\nc,d\nd,e\n", 2, "quote is not closed"),
-        (
-            "# Nodes: 3 Edges: 3\n1 2\n2 3\n",
-            3,
-            "after 2 of the 3 edges",
-        ),
+        ("# Nodes: 3 Edges: 3\n1 2\n2 3\n", 3, "after 2 of the 3 edges"),
         ("5\n6\n7\n", 1, "a source and a target"),
         ("<!DOCTYPE html>\n<p>Not found</p>\n", 1, "HTML"),
     ] {

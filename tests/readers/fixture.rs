@@ -54,25 +54,15 @@ pub fn edges(graph: &Graph) -> String {
 pub fn assert_edges(expected: &str, contents: &[&str]) {
     for content in contents {
         let read = graph(content).map(|graph| edges(&graph));
-        assert_eq!(
-            read.as_deref().ok(),
-            Some(expected),
-            "{content:?}: {read:?}"
-        );
+        assert_eq!(read.as_deref().ok(), Some(expected), "{content:?}: {read:?}");
     }
 }
 
 /// Asserts that a read was refused with a message that names the file, `line` and `cause`.
 #[track_caller]
-pub fn assert_refused(
-    result: Result<impl Debug, Error>,
-    line: impl Into<Option<u64>>,
-    cause: &str,
-) {
+pub fn assert_refused(result: Result<impl Debug, Error>, line: impl Into<Option<u64>>, cause: &str) {
     let error = result.expect_err(cause);
-    let Error::Content { file, .. } = &error else {
-        panic!("{error:?}")
-    };
+    let Error::Content { file, .. } = &error else { panic!("{error:?}") };
     let place = match line.into() {
         Some(line) => format!("{file}:{line}: "),
         None => format!("{file}: "),

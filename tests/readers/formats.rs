@@ -2,9 +2,7 @@
 
 use dynpar_demos::input::{Format, GraphOptions, read_graph};
 
-use crate::fixture::{
-    assert_edges, assert_refused, edges, graph, graph_with, matrix, weighted, with_named,
-};
+use crate::fixture::{assert_edges, assert_refused, edges, graph, graph_with, matrix, weighted, with_named};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     trials![
@@ -78,11 +76,7 @@ fn broken_matrices_are_refused() {
         ("array real general\n", 1, "truncated"),
         ("array real general\n2 2\n1\n2\n", 4, "after 2 of the 4"),
         ("array real symmetric\n2 3\n", 2, "square"),
-        (
-            "coordinate real skew-symmetric\n1 1 1\n1 1 2",
-            3,
-            "diagonal",
-        ),
+        ("coordinate real skew-symmetric\n1 1 1\n1 1 2", 3, "diagonal"),
     ] {
         assert_refused(matrix(mtx(rest)), line, cause);
     }
@@ -132,10 +126,7 @@ fn absurd_headers_are_refused() {
 fn dimacs() {
     assert_edges(
         "1>2:7 3>1:0",
-        &[
-            "c roads\np sp 3 2\nc more\na 1 2 7\na 3 1 0\n",
-            "Roads\n\nP SP 3 2\n\nA\t3\t1\t0\na,1,2,+7",
-        ],
+        &["c roads\np sp 3 2\nc more\na 1 2 7\na 3 1 0\n", "Roads\n\nP SP 3 2\n\nA\t3\t1\t0\na,1,2,+7"],
     );
     assert_edges("1>2 2>1", &["p edge 2 1\ne 2 1\n"]);
 }
@@ -145,11 +136,7 @@ fn broken_dimacs_is_refused() {
         ("p sp 2 2\na 1 2 7\n", 2, "after 1 of the 2 arcs"),
         ("p sp 2 1\na 1 3 7\n", 2, "`3` is not in 1 to 2"),
         ("p sp 2 1\na 1 2 -7\n", 2, "negative"),
-        (
-            "p sp 2 1\nx 1 2 7\n",
-            2,
-            "expected `a source target weight`",
-        ),
+        ("p sp 2 1\nx 1 2 7\n", 2, "expected `a source target weight`"),
         ("c\np sp 2\n", 2, "not a problem line"),
     ] {
         assert_refused(graph(content), line, cause);
@@ -195,9 +182,5 @@ fn the_name_decides_only_in_doubt() {
     assert_eq!(named(".csv", both).unwrap().targets.len(), 4);
     assert_eq!(edges(&named(".graph", "7 8\n8 9\n").unwrap()), "7>8 8>9");
     assert_eq!(edges(&named(".csv", "2 1\n2\n1\n").unwrap()), "1>2 2>1");
-    assert_refused(
-        named(".mtx", "2 2 1\n1 2 5\n"),
-        1,
-        "no Matrix Market banner",
-    );
+    assert_refused(named(".mtx", "2 2 1\n1 2 5\n"), 1, "no Matrix Market banner");
 }

@@ -77,16 +77,9 @@ fn rmat_has_graph500s_degrees() {
     let into_hub = made.targets.iter().filter(|&&to| to == hub).count() as f64;
     let loops = made.neighbours(hub).iter().filter(|&&to| to == hub).count() as f64;
     // The hub is chosen with a + b = a + c = 0.76 at each level, and its self-loop with a = 0.57.
-    for (found, chance) in [
-        (highest_degree(&made), 0.76),
-        (into_hub, 0.76),
-        (loops, 0.57),
-    ] {
+    for (found, chance) in [(highest_degree(&made), 0.76), (into_hub, 0.76), (loops, 0.57)] {
         let expected = count * f64::powi(chance, 14);
-        assert!(
-            (found - expected).abs() < 4.0 * expected.sqrt(),
-            "{found} for {expected}"
-        );
+        assert!((found - expected).abs() < 4.0 * expected.sqrt(), "{found} for {expected}");
     }
 }
 
@@ -95,11 +88,7 @@ fn skew_sets_the_highest_degree() {
     assert!((0..1 << 12).all(|vertex| (1..45).contains(&even.edges_of(vertex).len())));
     assert!(highest_degree(&graph("uniform:12")) < 45.0);
     let sweep = ["0.25", "0.4", "0.57", "0.75"].map(|a| graph(&format!("skew:12:{a}")));
-    assert!(
-        sweep
-            .map(|made| highest_degree(&made))
-            .is_sorted_by(|a, b| 2.0 * a < *b)
-    );
+    assert!(sweep.map(|made| highest_degree(&made)).is_sorted_by(|a, b| 2.0 * a < *b));
 }
 
 fn weights_leave_the_edges_alone() {
@@ -159,10 +148,7 @@ fn strings() {
         ("skew:10:NaN", "0.25 to 0.75"),
     ] {
         let message = spec.parse::<GraphSpec>().unwrap_err().to_string();
-        assert!(
-            message.contains(spec) && message.contains(cause),
-            "{message}"
-        );
+        assert!(message.contains(spec) && message.contains(cause), "{message}");
     }
     assert!("uniform:1e12".parse::<KeySpec>().is_err());
     assert!("sorted:5".parse::<PointSpec>().is_err());

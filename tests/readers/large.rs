@@ -8,26 +8,16 @@ use crate::fixture::{assert_refused, graph, weighted};
 use crate::lists::keys;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    trials![
-        each_kind_of_id_gives_the_same_graph,
-        a_late_problem_has_its_line,
-        one_line_may_span_blocks,
-    ]
+    trials![each_kind_of_id_gives_the_same_graph, a_late_problem_has_its_line, one_line_may_span_blocks,]
 }
 
 fn each_kind_of_id_gives_the_same_graph() {
     const VERTICES: u64 = 50_000;
     // Every vertex has edges, one has half of them, and the highest turns up late.
     let source = |i: u64| {
-        if i % 2 == 1 {
-            77
-        } else {
-            i / 2 * 7919 % (VERTICES - 1)
-        }
+        if i % 2 == 1 { 77 } else { i / 2 * 7919 % (VERTICES - 1) }
     };
-    let mut edges: Vec<_> = (0..400_000)
-        .map(|i| (source(i), i * i % (VERTICES - 1), i % 9))
-        .collect();
+    let mut edges: Vec<_> = (0..400_000).map(|i| (source(i), i * i % (VERTICES - 1), i % 9)).collect();
     edges.insert(300_000, (VERTICES - 1, 5, 1));
     let mut sorted = edges.clone();
     sorted.sort_unstable();

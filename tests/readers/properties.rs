@@ -106,34 +106,24 @@ fn edge_lists_are_read_back() {
     let separator = select(&[" ", "\t", ",", ", ", ";", "  "][..]);
     let top = select(&["", "# note\n", "A title\n\n", "source_target_weight\n"][..]);
     let layout = (separator, top, select(&["", "\""][..]), any::<bool>());
-    check(
-        (list, layout),
-        |(mut list, (separator, top, quote, detect))| {
-            let mut content = top.replace('_', separator);
-            for (source, target, weight) in &list {
-                let fields = [
-                    source.to_string(),
-                    target.to_string(),
-                    format!("{weight}.5"),
-                ];
-                content += &fields.map(|f| format!("{quote}{f}{quote}")).join(separator);
-                content += "\n";
-            }
-            list.sort_unstable();
-            let expected = list.iter().map(|(s, t, w)| format!("{s}>{t}:{w}.5"));
-            let options = weighted().format((!detect).then_some(Format::EdgeList));
-            let read = graph_with(options, content).unwrap();
-            assert_eq!(edges(&read), Vec::from_iter(expected).join(" "));
-        },
-    );
+    check((list, layout), |(mut list, (separator, top, quote, detect))| {
+        let mut content = top.replace('_', separator);
+        for (source, target, weight) in &list {
+            let fields = [source.to_string(), target.to_string(), format!("{weight}.5")];
+            content += &fields.map(|f| format!("{quote}{f}{quote}")).join(separator);
+            content += "\n";
+        }
+        list.sort_unstable();
+        let expected = list.iter().map(|(s, t, w)| format!("{s}>{t}:{w}.5"));
+        let options = weighted().format((!detect).then_some(Format::EdgeList));
+        let read = graph_with(options, content).unwrap();
+        assert_eq!(edges(&read), Vec::from_iter(expected).join(" "));
+    });
 }
 
 fn keys_are_read_back() {
     use proptest::num::f64::{INFINITE, NEGATIVE, NORMAL, POSITIVE, SUBNORMAL};
-    let real = prop_oneof![
-        POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | INFINITE,
-        -1e17..1e17
-    ];
+    let real = prop_oneof![POSITIVE | NEGATIVE | NORMAL | SUBNORMAL | INFINITE, -1e17..1e17];
     // The last key makes each list need its type.
     let lists = prop_oneof![
         vec(any::<u32>(), 0..9).prop_map(Keys::U32),

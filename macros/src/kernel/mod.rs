@@ -10,8 +10,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{
-    AngleBracketedGenericArguments, Attribute, Error, GenericParam, Generics, ItemFn, Result,
-    parse_quote,
+    AngleBracketedGenericArguments, Attribute, Error, GenericParam, Generics, ItemFn, Result, parse_quote,
 };
 
 use options::{MAX_BLOCK_THREADS, Options};
@@ -68,9 +67,7 @@ impl Kernel<'_> {
     }
 
     fn definition(&self) -> TokenStream {
-        let ItemFn {
-            attrs, vis, sig, ..
-        } = self.function;
+        let ItemFn { attrs, vis, sig, .. } = self.function;
         let attrs = attrs.iter().filter(|attribute| is_for_users(attribute));
         let (ident, generics) = (&sig.ident, &self.generics);
         let types = generics.type_params().map(|parameter| &parameter.ident);
@@ -86,19 +83,14 @@ impl Kernel<'_> {
     }
 
     fn kernel_impl(&self) -> TokenStream {
-        let ItemFn {
-            attrs, sig, block, ..
-        } = self.function;
+        let ItemFn { attrs, sig, block, .. } = self.function;
         let attrs = attrs.iter().filter(|attribute| !is_for_users(attribute));
         let ident = &sig.ident;
         let (impl_generics, type_generics, where_clause) = self.generics.split_for_impl();
 
         let Parameters { scope, arguments } = &self.parameters;
         let scoped = scope.is_some();
-        let scope = scope.map_or_else(
-            || quote!(_: ::dynpar_device::Scope),
-            ToTokens::to_token_stream,
-        );
+        let scope = scope.map_or_else(|| quote!(_: ::dynpar_device::Scope), ToTokens::to_token_stream);
         let patterns = arguments.iter().map(|argument| &argument.pat);
         let types = arguments.iter().map(|argument| &argument.ty);
         let args = quote_spanned!(sig.paren_token.span=> (#(#types,)*));
@@ -131,20 +123,13 @@ impl Kernel<'_> {
     fn entry(&self, instance: Option<&Instance>) -> TokenStream {
         let ident = &self.function.sig.ident;
         let no_generics = Generics::default();
-        let generics = if instance.is_some() {
-            &no_generics
-        } else {
-            &self.generics
-        };
+        let generics = if instance.is_some() { &no_generics } else { &self.generics };
         let attrs = generics.params.is_empty().then(|| {
             let symbol = self.symbol(instance);
             quote!(#[unsafe(export_name = #symbol)])
         });
         let parameters = generics.params.iter();
-        let predicates = generics
-            .where_clause
-            .iter()
-            .flat_map(|clause| &clause.predicates);
+        let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
         let turbofish = generics.params.iter().map(|parameter| match parameter {
             GenericParam::Type(parameter) => &parameter.ident,
             GenericParam::Const(parameter) => &parameter.ident,
@@ -172,8 +157,7 @@ impl Kernel<'_> {
 
     fn symbol(&self, instance: Option<&Instance>) -> String {
         let signature = &self.function.sig;
-        self.origin
-            .symbol(&self.name, &quote!(#signature #instance).to_string())
+        self.origin.symbol(&self.name, &quote!(#signature #instance).to_string())
     }
 
     fn host_impl(&self, instance: Option<&Instance>) -> TokenStream {
@@ -193,15 +177,13 @@ impl Kernel<'_> {
     fn instance(&self, instance: &Instance) -> Result<TokenStream> {
         let (name, wanted) = (&self.name, self.generics.params.len());
         if !self.is_generic() {
-            let message = format!(
-                "`{name}` is not generic, so the host can launch it as it is: remove `instances`"
-            );
+            let message =
+                format!("`{name}` is not generic, so the host can launch it as it is: remove `instances`");
             return Err(Error::new_spanned(instance, message));
         }
         if instance.args.len() != wanted {
-            let message = format!(
-                "give one argument for each generic parameter of `{name}`, which has {wanted}"
-            );
+            let message =
+                format!("give one argument for each generic parameter of `{name}`, which has {wanted}");
             return Err(Error::new_spanned(instance, message));
         }
         let host_impl = self.host_impl(Some(instance));

@@ -33,18 +33,12 @@ impl Options {
     fn parse_one(&mut self, meta: &ParseNestedMeta) -> Result<()> {
         let name = meta.path.get_ident().map(ToString::to_string);
         match name.as_deref() {
-            Some("max_threads") => number(
-                meta,
-                &mut self.max_threads,
-                1..=MAX_BLOCK_THREADS,
-                "the most threads in a block",
-            ),
-            Some("min_blocks") => number(
-                meta,
-                &mut self.min_blocks,
-                1..=32,
-                "the blocks that fit on a multiprocessor",
-            ),
+            Some("max_threads") => {
+                number(meta, &mut self.max_threads, 1..=MAX_BLOCK_THREADS, "the most threads in a block")
+            }
+            Some("min_blocks") => {
+                number(meta, &mut self.min_blocks, 1..=32, "the blocks that fit on a multiprocessor")
+            }
             Some("min_arch") => number(
                 meta,
                 &mut self.min_arch,
@@ -54,12 +48,14 @@ impl Options {
             Some("instances") => {
                 let list;
                 syn::parenthesized!(list in meta.input);
-                let instances = list.parse_terminated(AngleBracketedGenericArguments::parse, Token![,]).map_err(|error| {
-                    Error::new(
-                        error.span(),
-                        "write each instance in angle brackets: `instances(<f32>, <u32>)`",
-                    )
-                })?;
+                let instances = list
+                    .parse_terminated(AngleBracketedGenericArguments::parse, Token![,])
+                    .map_err(|error| {
+                        Error::new(
+                            error.span(),
+                            "write each instance in angle brackets: `instances(<f32>, <u32>)`",
+                        )
+                    })?;
                 self.instances.extend(instances);
                 Ok(())
             }
@@ -80,20 +76,9 @@ fn number(
         return Err(meta.error("this option is given twice: remove one"));
     }
     let (low, high) = (range.start(), range.end());
-    let refuse = |span| {
-        Error::new(
-            span,
-            format!("expected a number from {low} to {high}: {meaning}"),
-        )
-    };
-    let literal: LitInt = meta
-        .value()?
-        .parse()
-        .map_err(|error| refuse(error.span()))?;
-    let value = literal
-        .base10_parse()
-        .ok()
-        .filter(|value| range.contains(value));
+    let refuse = |span| Error::new(span, format!("expected a number from {low} to {high}: {meaning}"));
+    let literal: LitInt = meta.value()?.parse().map_err(|error| refuse(error.span()))?;
+    let value = literal.base10_parse().ok().filter(|value| range.contains(value));
     *slot = Some(value.ok_or_else(|| refuse(literal.span()))?);
     Ok(())
 }

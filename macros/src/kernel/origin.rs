@@ -19,11 +19,7 @@ impl Origin {
             Some("mod") => file.parent().and_then(Path::file_name),
             _ => file.file_stem(),
         };
-        Self {
-            crate_name,
-            module: module.map(|module| module.to_string_lossy().into_owned()),
-            line,
-        }
+        Self { crate_name, module: module.map(|module| module.to_string_lossy().into_owned()), line }
     }
 
     /// `module::name`, for people.
@@ -57,9 +53,7 @@ fn ascii(text: &str) -> String {
 }
 
 fn fnv1a(bytes: impl Iterator<Item = u8>) -> u64 {
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 #[cfg(test)]

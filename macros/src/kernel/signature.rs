@@ -15,19 +15,13 @@ impl<'a> Parameters<'a> {
     /// Refuses a signature that no launch could call.
     pub fn of(signature: &'a Signature) -> Result<Self> {
         check_qualifiers(signature)?;
-        let mut parameters = Self {
-            scope: None,
-            arguments: Vec::new(),
-        };
+        let mut parameters = Self { scope: None, arguments: Vec::new() };
         for (position, input) in signature.inputs.iter().enumerate() {
             let FnArg::Typed(parameter) = input else {
                 return refuse(input, "a kernel takes no `self`: make it a free function");
             };
             if let Some(attribute) = parameter.attrs.first() {
-                return refuse(
-                    attribute,
-                    "a kernel's parameter takes no attribute: put it on the function",
-                );
+                return refuse(attribute, "a kernel's parameter takes no attribute: put it on the function");
             }
             check_type(&parameter.ty)?;
             if !is_scope(&parameter.ty) {
@@ -57,10 +51,7 @@ fn refuse<T>(tokens: impl ToTokens, message: &str) -> Result<T> {
 
 fn check_qualifiers(signature: &Signature) -> Result<()> {
     if let Some(token) = signature.asyncness {
-        refuse(
-            token,
-            "a kernel cannot be `async`: remove it, since every launch is asynchronous already",
-        )
+        refuse(token, "a kernel cannot be `async`: remove it, since every launch is asynchronous already")
     } else if let Some(token) = signature.unsafety {
         refuse(
             token,
@@ -78,10 +69,7 @@ fn check_qualifiers(signature: &Signature) -> Result<()> {
             "a kernel borrows nothing, so it has no lifetimes: take a `Slice<T>` or a `SliceMut<T>`",
         )
     } else if let ReturnType::Type(..) = signature.output {
-        refuse(
-            &signature.output,
-            "a kernel returns nothing: write its result to a `SliceMut<T>` argument",
-        )
+        refuse(&signature.output, "a kernel returns nothing: write its result to a `SliceMut<T>` argument")
     } else {
         Ok(())
     }
@@ -109,11 +97,7 @@ fn check_type(ty: &Type) -> Result<()> {
 
 fn is_scope(ty: &Type) -> bool {
     match ty {
-        Type::Path(ty) => ty
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| last.ident == "Scope"),
+        Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "Scope"),
         Type::Group(group) => is_scope(&group.elem),
         _ => false,
     }

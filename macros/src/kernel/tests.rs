@@ -10,17 +10,13 @@ fn expand_text(options: &str, item: &str) -> Result<String> {
 #[track_caller]
 fn assert_holds(expansion: &str, parts: &[&str]) {
     for part in parts {
-        assert!(
-            expansion.contains(&part.replace(' ', "")),
-            "no `{part}` in {expansion}"
-        );
+        assert!(expansion.contains(&part.replace(' ', "")), "no `{part}` in {expansion}");
     }
 }
 
 #[test]
 fn a_plain_kernel_is_exported() {
-    let item =
-        "/// Doc.\n#[allow(unused)] pub fn row(scope: Scope, a: u8, mut b: f32) { b += 1.0; }";
+    let item = "/// Doc.\n#[allow(unused)] pub fn row(scope: Scope, a: u8, mut b: f32) { b += 1.0; }";
     let expansion = expand_text("max_threads = 256, min_blocks = 4, min_arch = 80", item).unwrap();
     assert_holds(
         &expansion,
@@ -32,17 +28,8 @@ fn a_plain_kernel_is_exported() {
             "name=spmv::row max_threads=256 min_blocks=4 min_arch=80",
         ],
     );
-    let symbol = expansion
-        .split('"')
-        .find(|text| text.starts_with("spmv_row_"))
-        .unwrap();
-    assert_holds(
-        &expansion,
-        &[
-            &format!("export_name = \"{symbol}\""),
-            &format!("str = \"{symbol}\""),
-        ],
-    );
+    let symbol = expansion.split('"').find(|text| text.starts_with("spmv_row_")).unwrap();
+    assert_holds(&expansion, &[&format!("export_name = \"{symbol}\""), &format!("str = \"{symbol}\"")]);
 }
 
 #[test]
@@ -60,17 +47,9 @@ fn a_generic_kernel_exports_only_its_instances() {
     assert!(!bare.contains("HostKernel"));
 
     let listed = expand_text("instances(<f32, 1>, <Pair<u8>, 4>)", item).unwrap();
-    assert_holds(
-        &listed,
-        &[
-            "HostKernel for fill<f32, 1>",
-            "turbofish: [], kernel: fill<Pair<u8>, 4>,",
-        ],
-    );
-    let symbols: std::collections::BTreeSet<_> = listed
-        .split('"')
-        .filter(|text| text.starts_with("spmv_fill_"))
-        .collect();
+    assert_holds(&listed, &["HostKernel for fill<f32, 1>", "turbofish: [], kernel: fill<Pair<u8>, 4>,"]);
+    let symbols: std::collections::BTreeSet<_> =
+        listed.split('"').filter(|text| text.starts_with("spmv_fill_")).collect();
     assert_eq!(symbols.len(), 2);
 }
 
@@ -78,12 +57,7 @@ fn a_generic_kernel_exports_only_its_instances() {
 fn sixteen_arguments_are_the_most() {
     let item = |count| format!("fn k(scope: Scope, {}) {{}}", "_: u8,".repeat(count));
     assert!(expand_text("", &item(16)).is_ok());
-    assert!(
-        expand_text("", &item(17))
-            .unwrap_err()
-            .to_string()
-            .contains("16 arguments")
-    );
+    assert!(expand_text("", &item(17)).unwrap_err().to_string().contains("16 arguments"));
 }
 
 #[test]
@@ -101,11 +75,7 @@ fn misuse_is_explained() {
         ("", "fn k(a: &[f32]) {}", "cannot take a reference"),
         ("", "fn k(a: [&u8; 2]) {}", "cannot take a reference"),
         ("", "fn k(scope: &Scope) {}", "by value"),
-        (
-            "",
-            "fn k(a: u8, scope: device::Scope) {}",
-            "first parameter",
-        ),
+        ("", "fn k(a: u8, scope: device::Scope) {}", "first parameter"),
         ("", "fn k(#[cfg(x)] a: u8) {}", "put it on the function"),
         ("min_blocks = 2", "fn k() {}", "add `max_threads"),
         ("max_threads = 1025", "fn k() {}", "from 1 to 1024"),

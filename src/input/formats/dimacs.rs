@@ -34,8 +34,8 @@ fn is_remark(line: &[u8]) -> bool {
 
 pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     const FIX: &str = "put `p sp VERTICES ARCS` above the arcs, in whole numbers below 2^32";
-    let (problem, undirected) = problem_line(&text)
-        .ok_or_else(|| Problem::new("there is no DIMACS problem line", FIX).at(1))?;
+    let (problem, undirected) =
+        problem_line(&text).ok_or_else(|| Problem::new("there is no DIMACS problem line", FIX).at(1))?;
     let counts = fields::words(problem.text).skip(2).take(3);
     let counts: Option<Vec<_>> = counts.map(number::whole).collect();
     let Some(&[vertices, count]) = counts.as_deref() else {

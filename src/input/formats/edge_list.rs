@@ -55,13 +55,7 @@ pub(super) fn read(text: Text, values: Values, named: bool) -> Result<Sparse, Pr
     }
     let (entries, ids) = numbering.finish();
     limits::check_sparse(ids.count(), entries.len() as u64, values.are_kept())?;
-    Ok(Sparse {
-        rows: ids.count() as u32,
-        columns: ids.count() as u32,
-        entries,
-        ids,
-        symmetric: false,
-    })
+    Ok(Sparse { rows: ids.count() as u32, columns: ids.count() as u32, entries, ids, symmetric: false })
 }
 
 /// The count in SNAP's comment `# Nodes: 7115 Edges: 103689`.
@@ -70,11 +64,9 @@ fn declared_edges(text: &Text, first_line: u64) -> Option<Declared> {
     top.find_map(|line| {
         let words = fields::words(line.text.strip_prefix(b"#")?).take(5);
         match words.collect::<Vec<_>>()[..] {
-            [b"Nodes:", _, b"Edges:", count] => Some(Declared {
-                count: number::whole(count)?,
-                what: "edges",
-                line: line.number,
-            }),
+            [b"Nodes:", _, b"Edges:", count] => {
+                Some(Declared { count: number::whole(count)?, what: "edges", line: line.number })
+            }
             _ => None,
         }
     })
@@ -184,10 +176,7 @@ impl Layout {
         let magnitude = name.strip_prefix(b"-").unwrap_or(name);
         let is_integer = !magnitude.is_empty() && magnitude.iter().all(u8::is_ascii_digit);
         if name.is_empty() {
-            Err(Problem::new(
-                "a vertex id is missing",
-                "fill it in, or delete the line",
-            ))
+            Err(Problem::new("a vertex id is missing", "fill it in, or delete the line"))
         } else if name.iter().any(|&b| b.is_ascii_control() && b != b'\t') {
             Err(Problem::new(
                 format!("the id {} has a control character", shown(name)),

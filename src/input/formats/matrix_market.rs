@@ -65,8 +65,8 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
 
 impl Header {
     fn read(text: &Text, values: Values) -> Result<Self, Problem> {
-        let banner = banner(text)
-            .ok_or_else(|| Problem::new("there is no Matrix Market banner", BANNER_FIX).at(1))?;
+        let banner =
+            banner(text).ok_or_else(|| Problem::new("there is no Matrix Market banner", BANNER_FIX).at(1))?;
         let (dense, pattern, mirror) = kind(banner.text).map_err(|p| p.at(banner.number))?;
         let mut below = text.head().skip(banner.number as usize);
         let Some(size) = below.find(|line| fields::words(line.text).next().is_some()) else {
@@ -81,11 +81,7 @@ impl Header {
             mirror,
             rows: rows as u32,
             columns: columns as u32,
-            stored: Declared {
-                count,
-                what: "entries",
-                line: size.number,
-            },
+            stored: Declared { count, what: "entries", line: size.number },
         })
     }
 
@@ -124,11 +120,7 @@ impl Header {
             .flat_map(|column| (top_of(column)..self.rows).map(move |row| (row, column)))
             .take(self.stored.count as usize);
         // Even where the values are not wanted, they tell which edges there are.
-        let checked = if values.are_kept() {
-            values
-        } else {
-            Values::Finite
-        };
+        let checked = if values.are_kept() { values } else { Values::Finite };
         let mut state = (Entries::default(), positions, 0);
         let last_line = text.fold(
             self.stored.line + 1,
@@ -170,9 +162,7 @@ impl Header {
                 "delete the entry, or correct the banner",
             ))
         } else if values == Values::Weights {
-            Err(negative(
-                "in a skew-symmetric matrix, this weight's mirror image",
-            ))
+            Err(negative("in a skew-symmetric matrix, this weight's mirror image"))
         } else {
             Ok(())
         }
@@ -220,12 +210,7 @@ fn kind(banner: &[u8]) -> Result<(bool, bool, Option<Mirror>), Problem> {
 }
 
 /// The rows, columns and stored entries that the size line declares, if they can be held.
-fn sizes(
-    line: &[u8],
-    dense: bool,
-    mirror: Option<Mirror>,
-    values: Values,
-) -> Result<[u64; 3], Problem> {
+fn sizes(line: &[u8], dense: bool, mirror: Option<Mirror>, values: Values) -> Result<[u64; 3], Problem> {
     let numbers: Option<Vec<_>> = fields::words(line).take(4).map(number::whole).collect();
     let [rows, columns, stored] = match (numbers.as_deref(), dense) {
         (Some(&[rows, columns, stored]), false) => [rows, columns, stored],
@@ -269,9 +254,7 @@ fn refuse_both_triangles(entries: &Entries) -> Result<(), Problem> {
         Some((row, column)) => {
             let (i, j) = (row + 1, column + 1);
             Err(Problem::new(
-                format!(
-                    "the matrix is declared symmetric, but stores both ({i}, {j}) and ({j}, {i})"
-                ),
+                format!("the matrix is declared symmetric, but stores both ({i}, {j}) and ({j}, {i})"),
                 "keep one triangle, or write `general` in the banner",
             ))
         }

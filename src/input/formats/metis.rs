@@ -46,11 +46,7 @@ struct Lists {
 
 /// The first line that starts with a number.
 fn first_line(text: &Text) -> Option<Line<'_>> {
-    let starts = |line: &Line<'_>| {
-        fields::words(line.text)
-            .next()
-            .is_some_and(number::is_number)
-    };
+    let starts = |line: &Line<'_>| fields::words(line.text).next().is_some_and(number::is_number);
     text.head().find(starts)
 }
 
@@ -91,8 +87,7 @@ pub(super) fn likeness(text: &Text) -> Likeness {
 
 pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     const FIX: &str = "start with `vertices edges [format [constraints]]`, or pass `--format`";
-    let first =
-        first_line(&text).ok_or_else(|| Problem::new("there is no METIS header", FIX).at(1))?;
+    let first = first_line(&text).ok_or_else(|| Problem::new("there is no METIS header", FIX).at(1))?;
     let header = Header::parse(first).ok_or_else(|| {
         let cause = format!("{} is not a METIS header", shown(first.text));
         Problem::new(cause, FIX).at(first.number)
@@ -114,11 +109,7 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
             Ok(sizes?)
         },
     )?;
-    let declared = |count, what| Declared {
-        count,
-        what,
-        line: header.line,
-    };
+    let declared = |count, what| Declared { count, what, line: header.line };
     let vertices = declared(header.vertices, "vertices");
     let lines = lists.vertex_lines(header.vertices);
     let entries = lists.into_entries();
@@ -148,10 +139,7 @@ fn check_degrees(entries: &Entries, vertices: u64) -> Result<(), Problem> {
     match surplus.iter().position(|&surplus| surplus != 0) {
         None => Ok(()),
         Some(vertex) => Err(Problem::new(
-            format!(
-                "vertex {} is not listed as often as it has neighbours",
-                vertex + 1
-            ),
+            format!("vertex {} is not listed as often as it has neighbours", vertex + 1),
             "list each edge at both ends, and leave a line empty only for an isolated vertex",
         )),
     }
@@ -160,8 +148,7 @@ fn check_degrees(entries: &Entries, vertices: u64) -> Result<(), Problem> {
 impl Header {
     fn parse(line: Line<'_>) -> Option<Self> {
         let numbers = fields::words(line.text).take(5).map(number::whole);
-        let (vertices, edges, format, constraints) = match numbers.collect::<Option<Vec<_>>>()?[..]
-        {
+        let (vertices, edges, format, constraints) = match numbers.collect::<Option<Vec<_>>>()?[..] {
             [vertices, edges] => (vertices, edges, 0, 1),
             [vertices, edges, format] => (vertices, edges, format, 1),
             [vertices, edges, format, constraints] => (vertices, edges, format, constraints.max(1)),
@@ -202,23 +189,15 @@ impl Header {
             return Ok(());
         }
         if !(0..self.vertex_numbers).all(|_| words.next().is_some_and(number::is_number)) {
-            return Err(Problem::new(
-                "the vertex's size or weights are missing",
-                FIX,
-            ));
+            return Err(Problem::new("the vertex's size or weights are missing", FIX));
         }
         let (entries, vertices) = (&mut lists.entries, self.vertices.min(MAX_VERTICES) as u32);
         let before = entries.columns.len();
         while let Some(neighbour) = words.next() {
-            entries
-                .columns
-                .push(index(neighbour, vertices, "neighbour")?);
+            entries.columns.push(index(neighbour, vertices, "neighbour")?);
             if self.edge_weights {
                 let weight = words.next().ok_or_else(|| {
-                    Problem::new(
-                        format!("the neighbour {} has no weight", shown(neighbour)),
-                        FIX,
-                    )
+                    Problem::new(format!("the neighbour {} has no weight", shown(neighbour)), FIX)
                 })?;
                 entries.values.extend(values.parse(weight, Point)?);
             }
@@ -258,16 +237,10 @@ impl Lists {
         let edges: Vec<_> = edges.filter(|&(_, to)| to < at_hand).collect();
         let distinct: HashSet<_> = edges.iter().copied().collect();
         let is_simple = distinct.len() == edges.len() && edges.iter().all(|(from, to)| from != to);
-        (is_simple || !strict)
-            && edges
-                .iter()
-                .all(|&(from, to)| distinct.contains(&(to, from)))
+        (is_simple || !strict) && edges.iter().all(|&(from, to)| distinct.contains(&(to, from)))
     }
 
     fn into_entries(self) -> Entries {
-        Entries {
-            rows: self.sources().collect(),
-            ..self.entries
-        }
+        Entries { rows: self.sources().collect(), ..self.entries }
     }
 }

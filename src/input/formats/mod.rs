@@ -91,9 +91,7 @@ fn detect(text: &Text, path: &Path) -> Result<Format, Problem> {
     let extension = name.trim_end_matches(".gz").rsplit_once('.');
     match (metis::likeness(text), extension.map(|parts| parts.1)) {
         (metis::Likeness::Clear, _) => Ok(Format::Metis),
-        (metis::Likeness::Damaged | metis::Likeness::AlsoEdges, Some("graph" | "metis")) => {
-            Ok(Format::Metis)
-        }
+        (metis::Likeness::Damaged | metis::Likeness::AlsoEdges, Some("graph" | "metis")) => Ok(Format::Metis),
         (_, Some("csv" | "tsv" | "el" | "edges" | "edgelist")) => Ok(Format::EdgeList),
         (metis::Likeness::AlsoEdges, _) => Err(Problem::new(
             "the file is valid both as METIS and as an edge list",
@@ -122,16 +120,12 @@ fn refuse_markup(first: Line<'_>) -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    let fix =
-        "use Matrix Market, an edge list, DIMACS or METIS, or say which it is with `--format`";
+    let fix = "use Matrix Market, an edge list, DIMACS or METIS, or say which it is with `--format`";
     Err(Problem::new(format!("the file looks like {what}"), fix).at(first.number))
 }
 
 fn negative(what: &str) -> Problem {
-    Problem::new(
-        format!("{what} is negative"),
-        "shortest paths need weights of zero or more",
-    )
+    Problem::new(format!("{what} is negative"), "shortest paths need weights of zero or more")
 }
 
 /// The position, from 0, of an index that counts from 1 to `count`.

@@ -65,9 +65,7 @@ impl GraphSpec {
     /// If the values make it too large.
     pub fn matrix(&self, seed: u64) -> Result<Csr, Error> {
         let sparse = self.sparse(seed, true);
-        sparse
-            .map(Csr::from_sparse)
-            .map_err(|limit| refusal(self, limit))
+        sparse.map(Csr::from_sparse).map_err(|limit| refusal(self, limit))
     }
 
     /// The numbers of vertices and edges, if they can be held.
@@ -95,9 +93,7 @@ impl GraphSpec {
             }),
             Family::Grid => {
                 let side = self.size;
-                let right = (0..vertices)
-                    .filter(|v| v % side + 1 < side)
-                    .map(|v| (v, v + 1));
+                let right = (0..vertices).filter(|v| v % side + 1 < side).map(|v| (v, v + 1));
                 right.chain((side..vertices).map(|v| (v - side, v))).unzip()
             }
             Family::Star => (vec![0; edges], (1..vertices).collect()),
@@ -142,25 +138,20 @@ fn draw_edges(
 fn rmat(scale: u32, [a, b, c]: [f64; 3], seed: u64) -> (Vec<u32>, Vec<u32>) {
     let [a, ab, abc] = [a, a + b, a + b + c].map(|chance| (chance * 65536.0).round() as u16);
     let key = random(seed, Purpose::Layout, 0).next_u64();
-    draw_edges(
-        (EDGE_FACTOR << scale) as usize,
-        seed,
-        |random, sources, targets| {
-            let mut picks = [[0; 2]; BLOCK];
-            for _ in 0..scale {
-                random.fill_bytes(picks[..sources.len()].as_flattened_mut());
-                for ((source, target), pick) in sources.iter_mut().zip(&mut *targets).zip(&picks) {
-                    let pick = u16::from_le_bytes(*pick);
-                    *source = *source << 1 | u32::from(pick >= ab);
-                    *target = *target << 1 | u32::from((pick >= a) ^ (pick >= ab) ^ (pick >= abc));
-                }
+    draw_edges((EDGE_FACTOR << scale) as usize, seed, |random, sources, targets| {
+        let mut picks = [[0; 2]; BLOCK];
+        for _ in 0..scale {
+            random.fill_bytes(picks[..sources.len()].as_flattened_mut());
+            for ((source, target), pick) in sources.iter_mut().zip(&mut *targets).zip(&picks) {
+                let pick = u16::from_le_bytes(*pick);
+                *source = *source << 1 | u32::from(pick >= ab);
+                *target = *target << 1 | u32::from((pick >= a) ^ (pick >= ab) ^ (pick >= abc));
             }
-            for ends in [sources, targets] {
-                ends.iter_mut()
-                    .for_each(|end| *end = scramble(*end, scale, key));
-            }
-        },
-    )
+        }
+        for ends in [sources, targets] {
+            ends.iter_mut().for_each(|end| *end = scramble(*end, scale, key));
+        }
+    })
 }
 
 /// Permutes the numbers of `bits` bits, so that an id says nothing of its degree. Each step can be
@@ -190,15 +181,12 @@ impl FromStr for GraphSpec {
             ("star", [size]) => (Family::Star, parts.size(size, "LEAVES", MAX_VERTICES - 1)?),
             ("path", [size]) => (Family::Path, parts.size(size, "N", MAX_VERTICES)?),
             _ => {
-                return Err(parts.expected(
-                    "rmat:SCALE, skew:SCALE:A, uniform:SCALE, grid:SIDE, star:LEAVES or path:N",
-                ));
+                return Err(parts
+                    .expected("rmat:SCALE, skew:SCALE:A, uniform:SCALE, grid:SIDE, star:LEAVES or path:N"));
             }
         };
         let parsed = Self { family, size };
-        parsed
-            .checked_size(false)
-            .map_err(|limit| refusal(spec, limit))?;
+        parsed.checked_size(false).map_err(|limit| refusal(spec, limit))?;
         Ok(parsed)
     }
 }

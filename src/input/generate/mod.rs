@@ -64,11 +64,7 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn of(spec: &'a str) -> Self {
         let mut parts = spec.split(':').map(str::trim);
-        Self {
-            spec,
-            name: parts.next().unwrap_or_default().to_lowercase(),
-            arguments: parts.collect(),
-        }
+        Self { spec, name: parts.next().unwrap_or_default().to_lowercase(), arguments: parts.collect() }
     }
 
     /// Parses a size from 0 to `most`, written as `1000000`, `1_000_000`, `1e6` or `2^20`.
@@ -76,17 +72,12 @@ impl<'a> Parts<'a> {
         let whole = |text: &str| number::whole(text.replace('_', "").as_bytes());
         let size = match text.split_once('^') {
             None => whole(text),
-            Some((base, power)) => whole(base)
-                .zip(power.parse().ok())
-                .and_then(|(base, power)| base.checked_pow(power)),
+            Some((base, power)) => {
+                whole(base).zip(power.parse().ok()).and_then(|(base, power)| base.checked_pow(power))
+            }
         };
         let size = size.filter(|&size| size <= most).map(|size| size as u32);
-        size.ok_or_else(|| {
-            refusal(
-                self.spec,
-                format!("{what} must be a whole number from 0 to {most}"),
-            )
-        })
+        size.ok_or_else(|| refusal(self.spec, format!("{what} must be a whole number from 0 to {most}")))
     }
 
     fn expected(&self, forms: &str) -> Error {
@@ -95,8 +86,5 @@ impl<'a> Parts<'a> {
 }
 
 fn refusal(spec: impl ToString, cause: impl ToString) -> Error {
-    Error::Generator {
-        spec: spec.to_string(),
-        cause: cause.to_string(),
-    }
+    Error::Generator { spec: spec.to_string(), cause: cause.to_string() }
 }

@@ -46,20 +46,14 @@ impl<'a> Iterator for Lines<'a> {
         };
         self.rest = rest;
         self.next_number += 1;
-        Some(Line {
-            number: self.next_number - 1,
-            text: text.strip_suffix(b"\r").unwrap_or(text),
-        })
+        Some(Line { number: self.next_number - 1, text: text.strip_suffix(b"\r").unwrap_or(text) })
     }
 }
 
 impl<'a> Lines<'a> {
     /// Calls `parse` on each line, and blames that line for what it returns.
     #[inline]
-    pub fn parse_each(
-        self,
-        mut parse: impl FnMut(Line<'a>) -> Result<(), Problem>,
-    ) -> Result<(), Problem> {
+    pub fn parse_each(self, mut parse: impl FnMut(Line<'a>) -> Result<(), Problem>) -> Result<(), Problem> {
         for line in self {
             parse(line).map_err(|problem| problem.at(line.number))?;
         }
@@ -88,20 +82,14 @@ pub struct Text {
 
 impl Text {
     pub(super) fn new(stream: Stream) -> Result<Self, Problem> {
-        let mut text = Self {
-            reader: BufReader::new(stream),
-            block: Vec::new(),
-        };
+        let mut text = Self { reader: BufReader::new(stream), block: Vec::new() };
         read_block(&mut text.reader, &mut text.block)?;
         Ok(text)
     }
 
     /// The lines of the first block, from which a reader learns the layout.
     pub fn head(&self) -> Lines<'_> {
-        Lines {
-            next_number: 1,
-            rest: &self.block,
-        }
+        Lines { next_number: 1, rest: &self.block }
     }
 
     /// Whether [`Self::head`] is the whole text.
@@ -123,17 +111,13 @@ impl Text {
         let mut next_number = 1;
         let mut next_block = Vec::new();
         while !self.block.is_empty() {
-            let mut lines = Lines {
-                next_number,
-                rest: &self.block,
-            };
+            let mut lines = Lines { next_number, rest: &self.block };
             while lines.next_number < first && lines.next().is_some() {}
             let (parsed, read) = rayon::join(
                 || {
                     let pieces: Vec<_> = std::iter::from_fn(|| lines.next_piece()).collect();
-                    let parsed: Vec<_> = (pieces.into_par_iter().with_max_len(1))
-                        .map(|piece| parse(state, piece))
-                        .collect();
+                    let parsed: Vec<_> =
+                        (pieces.into_par_iter().with_max_len(1)).map(|piece| parse(state, piece)).collect();
                     parsed.into_iter().try_for_each(|one| merge(state, one?))
                 },
                 || read_block(&mut self.reader, &mut next_block),
@@ -154,10 +138,7 @@ fn read_block(reader: &mut impl BufRead, block: &mut Vec<u8>) -> Result<(), Prob
     if count.map_err(unreadable)? as u64 == BLOCK_BYTES {
         let count = reader.take(LONGEST_LINE).read_until(b'\n', block);
         if count.map_err(unreadable)? as u64 == LONGEST_LINE {
-            return Err(Problem::new(
-                "a line is longer than 1 GiB",
-                "break it into several lines",
-            ));
+            return Err(Problem::new("a line is longer than 1 GiB", "break it into several lines"));
         }
     }
     Ok(())

@@ -40,9 +40,7 @@ pub(super) fn to_text(stream: Stream) -> Result<Stream, Problem> {
         return Err(not_text(what));
     }
     if let Some(encoding) = utf16(&probed.start) {
-        let decoder = DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding))
-            .build(probed.whole());
+        let decoder = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(probed.whole());
         probed = Probed::new(Box::new(decoder))?;
     }
     if probed.start.starts_with(UTF8_BOM) {
@@ -61,14 +59,10 @@ pub(super) fn to_text(stream: Stream) -> Result<Stream, Problem> {
 
 pub(super) fn unreadable(error: io::Error) -> Problem {
     match error.kind() {
-        io::ErrorKind::UnexpectedEof => Problem::new(
-            "the compressed file is truncated",
-            "download or copy it again",
-        ),
-        _ => Problem::new(
-            format!("reading failed: {error}"),
-            "check that the file is not damaged",
-        ),
+        io::ErrorKind::UnexpectedEof => {
+            Problem::new("the compressed file is truncated", "download or copy it again")
+        }
+        _ => Problem::new(format!("reading failed: {error}"), "check that the file is not damaged"),
     }
 }
 
@@ -102,10 +96,7 @@ impl Probed {
             // A terminal would wait for more after its end of input.
             stream = Box::new(io::empty());
         }
-        Ok(Self {
-            start,
-            rest: stream,
-        })
+        Ok(Self { start, rest: stream })
     }
 
     fn whole(self) -> Stream {

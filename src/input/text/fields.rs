@@ -64,10 +64,8 @@ pub fn is_filler(byte: u8) -> bool {
 pub fn is_comment(line: &[u8]) -> bool {
     let line = trim(line);
     // A spreadsheet quotes a comment that holds a separator.
-    matches!(
-        line,
-        [b'#' | b'%', ..] | [b'/', b'/', ..] | [b'"', b'#' | b'%', b' ', ..]
-    ) && !is_cell_error(line)
+    matches!(line, [b'#' | b'%', ..] | [b'/', b'/', ..] | [b'"', b'#' | b'%', b' ', ..])
+        && !is_cell_error(line)
 }
 
 /// Whether a line of a table holds no data: it is empty, a comment, a rule, or the `sep=;` by
@@ -75,10 +73,7 @@ pub fn is_comment(line: &[u8]) -> bool {
 pub fn is_void(line: &[u8]) -> bool {
     let is_rule = || {
         let drawn = |&byte: &u8| is_filler(byte) || b"-=+|:`".contains(&byte);
-        line.iter().all(drawn)
-            && line
-                .windows(3)
-                .any(|w| matches!(w, b"---" | b"===" | b"```"))
+        line.iter().all(drawn) && line.windows(3).any(|w| matches!(w, b"---" | b"===" | b"```"))
     };
     line.iter().all(|&byte| is_filler(byte))
         || is_comment(line)

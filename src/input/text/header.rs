@@ -98,8 +98,7 @@ impl Shape<'_> {
         // A title such as `Roads from Rome to Bari` or `Random numbers` has headings in it.
         let words = row.filled().count();
         let is_title = words > self.width || roles.len() == 1 && row.fields.len() < self.width;
-        let follows_edges =
-            !self.numeric.contains(&true) && (0..at).any(|at| self.names_vertex(at));
+        let follows_edges = !self.numeric.contains(&true) && (0..at).any(|at| self.names_vertex(at));
         let is_header = !is_id && !is_title && !follows_edges && !row.filled().any(is_number);
         is_header.then_some(columns)
     }
@@ -122,9 +121,9 @@ impl Shape<'_> {
     fn is_units(&self, row: &Row<'_>, role_columns: &[usize]) -> bool {
         let is_dash = |cell: &[u8]| matches!(cell, b"" | b"-");
         let is_unit = |cell: &[u8]| !is_damaged(cell) && !cell.iter().any(u8::is_ascii_digit);
-        let has_no_name = role_columns.iter().all(|&c| {
-            self.numeric.get(c) == Some(&true) || row.fields.get(c).is_some_and(|c| is_dash(c))
-        });
+        let has_no_name = role_columns
+            .iter()
+            .all(|&c| self.numeric.get(c) == Some(&true) || row.fields.get(c).is_some_and(|c| is_dash(c)));
         has_no_name && row.filled().all(|cell| is_dash(cell) || is_unit(cell))
     }
 
@@ -138,8 +137,7 @@ impl Shape<'_> {
             return None;
         }
         let sound = self.rows.iter().position(|row| {
-            row.is_all_numbers()
-                || row.fields.len() == self.width && self.numeric_cells(row).all(is_number)
+            row.is_all_numbers() || row.fields.len() == self.width && self.numeric_cells(row).all(is_number)
         })?;
         let damaged = self.rows[..sound].iter().rev().take_while(|row| {
             if row.fields.len() != self.width {
@@ -149,8 +147,7 @@ impl Shape<'_> {
             let is_padded_title = self.width > 1 && row.filled().count() == 1;
             let mut cells = self.numeric_cells(row);
             if is_padded_title {
-                row.filled()
-                    .any(|cell| is_damaged(cell) && !cell.contains(&b' '))
+                row.filled().any(|cell| is_damaged(cell) && !cell.contains(&b' '))
             } else {
                 // An empty first heading is that of the index column that pandas writes.
                 cells.any(is_damaged) || self.numeric_cells(row).all(<[u8]>::is_empty)

@@ -113,9 +113,7 @@ pub fn is_grouped(field: &[u8]) -> bool {
 /// A number other than NaN. `what` names it in a message.
 #[inline]
 pub fn ordered(field: &[u8], mark: DecimalMark, what: &str) -> Result<f64, Problem> {
-    real(field, mark)
-        .filter(|value| !value.is_nan())
-        .ok_or_else(|| not_a_number(field, mark, what))
+    real(field, mark).filter(|value| !value.is_nan()).ok_or_else(|| not_a_number(field, mark, what))
 }
 
 /// A number that is finite as an `f32`, and is not -0.

@@ -59,10 +59,6 @@ pub(super) fn open(path: &Path) -> io::Result<(Stream, Progress)> {
     let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::hidden())
         .with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
         .with_message(file_name(path));
-    let counted = Counted {
-        stream,
-        bar: bar.clone(),
-        quiet: true,
-    };
+    let counted = Counted { stream, bar: bar.clone(), quiet: true };
     Ok((Box::new(counted), Progress(bar)))
 }

@@ -55,10 +55,7 @@ impl Table {
         let content = text.head().filter(|line| !is_void(line.text));
         let lines: Vec<_> = content.take(SAMPLE_ROWS).collect();
         if lines.is_empty() && !text.is_all_head() {
-            return Err(Problem::new(
-                "the first 4 MiB hold only comments and blank lines",
-                "remove them",
-            ));
+            return Err(Problem::new("the first 4 MiB hold only comments and blank lines", "remove them"));
         }
         let separator = choose_separator(&lines, roles.len());
         let rows = split_rows(&lines, separator);
@@ -69,11 +66,7 @@ impl Table {
             let numbers = cells.iter().filter(|cell| is_number(cell)).count();
             numbers > 0 && 2 * numbers >= cells.len()
         });
-        let shape = Shape {
-            rows: &rows,
-            width,
-            numeric: if any_names { &[] } else { &numeric },
-        };
+        let shape = Shape { rows: &rows, width, numeric: if any_names { &[] } else { &numeric } };
         let (header, data) = shape.header_and_data(roles);
         let (header, data) = (header.map(|at| &rows[at]), &rows[data..]);
         let filled = per_column(data, width, |cells| !cells.is_empty());
@@ -121,11 +114,7 @@ impl Table {
             name.is_some_and(|name| INDEX_HEADINGS.contains(&name.as_str()))
         };
         let columns: Vec<_> = filled().filter(|&at| !is_index(at)).collect();
-        if columns.len() >= needed {
-            columns
-        } else {
-            filled().collect()
-        }
+        if columns.len() >= needed { columns } else { filled().collect() }
     }
 
     /// Splits a line of any width into `fields`. Returns false if it holds no data.
@@ -166,10 +155,7 @@ fn choose_separator(lines: &[Line<'_>], columns: usize) -> Separator {
         let cut_short = text.len() < line.text.len();
         let last_digit = text.iter().rposition(u8::is_ascii_digit);
         let end = last_digit.filter(|_| cut_short).map(|at| at + 1);
-        Line {
-            number: line.number,
-            text: &text[..end.unwrap_or(text.len())],
-        }
+        Line { number: line.number, text: &text[..end.unwrap_or(text.len())] }
     });
     let lines: Vec<_> = starts.collect();
     let merit = |separator: Separator| {
@@ -181,19 +167,12 @@ fn choose_separator(lines: &[Line<'_>], columns: usize) -> Separator {
         // Among numbers, people mix tabs with spaces; but only a tab parts `x (km)` from `y (km)`.
         let has_text = lines.iter().any(|line| {
             line.text.contains(&b'\t')
-                && line
-                    .text
-                    .iter()
-                    .any(|b| b.is_ascii_alphabetic() && !b"eEdD".contains(b))
+                && line.text.iter().any(|b| b.is_ascii_alphabetic() && !b"eEdD".contains(b))
         });
         let lenient = mostly_numbers && separator == Separator::Blanks && !has_text;
         rows.retain(|row| row.fields.len() >= 2);
         let (_, of_one_width) = usual_width(&rows);
-        (
-            if mostly_numbers { of_numbers } else { 0 },
-            lenient,
-            of_one_width,
-        )
+        (if mostly_numbers { of_numbers } else { 0 }, lenient, of_one_width)
     };
     let best = SEPARATORS.into_iter().min_by_key(|&s| Reverse(merit(s)));
     best.unwrap_or(Separator::Blanks)
@@ -206,11 +185,7 @@ fn split_rows<'a>(lines: &[Line<'a>], separator: Separator) -> Vec<Row<'a>> {
             // The reader reports this, if the line turns out to be data.
             fields.push(line.text);
         }
-        Row {
-            line: line.number,
-            text: line.text,
-            fields,
-        }
+        Row { line: line.number, text: line.text, fields }
     };
     lines.iter().map(split).collect()
 }
@@ -229,11 +204,7 @@ fn per_column(rows: &[Row<'_>], width: usize, test: impl Fn(&[&[u8]]) -> bool) -
     let judge = |column: usize| {
         let usual = rows.iter().filter(|row| row.fields.len() == width);
         cells.clear();
-        cells.extend(
-            usual
-                .map(|row| row.fields[column])
-                .filter(|c| !c.is_empty()),
-        );
+        cells.extend(usual.map(|row| row.fields[column]).filter(|c| !c.is_empty()));
         test(&cells)
     };
     (0..width).map(judge).collect()
@@ -241,16 +212,11 @@ fn per_column(rows: &[Row<'_>], width: usize, test: impl Fn(&[&[u8]]) -> bool) -
 
 /// A comma marks decimals only if some number shows that it cannot mark thousands.
 fn decimal_mark(rows: &[Row<'_>], separator: Separator) -> DecimalMark {
-    let proves_it =
-        |field: &[u8]| field.contains(&b',') && is_number(field) && !number::is_grouped(field);
+    let proves_it = |field: &[u8]| field.contains(&b',') && is_number(field) && !number::is_grouped(field);
     // Alone on its line and without quotes, `1,5` may as well be two numbers.
     let is_clear = |row: &&Row<'_>| {
         row.fields.len() > 1 || separator == Separator::Byte(b',') || row.text.contains(&b'"')
     };
     let mut fields = rows.iter().filter(is_clear).flat_map(|row| &row.fields);
-    if fields.any(|field| proves_it(field)) {
-        DecimalMark::Comma
-    } else {
-        DecimalMark::Point
-    }
+    if fields.any(|field| proves_it(field)) { DecimalMark::Comma } else { DecimalMark::Point }
 }
