@@ -1,1 +1,45 @@
 //! Runs CUDA-style grids, and the grids they launch, on the CPU.
+//!
+//! A [`Machine`] spreads blocks over a thread pool. The threads of a block are coroutines on one
+//! operating-system thread, and switch only where they wait for each other. Kernels reach their
+//! indices, barriers, shared memory and child launches through [`thread`].
+//!
+//! Where a GPU would hang or go wrong in silence, the run ends with a [`Fault`].
+//!
+//! ```
+//! use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+//! use dynpar_cpu::{Launch, Machine, thread};
+//!
+//! static SUM: AtomicU32 = AtomicU32::new(0);
+//!
+//! fn add_index(_params: *const u8) {
+//!     SUM.fetch_add(thread::thread_idx()[0], Relaxed);
+//! }
+//!
+//! let launch = Launch {
+//!     entry: add_index,
+//!     blocks: [2, 1, 1],
+//!     threads: [4, 1, 1],
+//!     shared_bytes: 0,
+//!     params: Vec::new(),
+//!     name: "add_index",
+//! };
+//! // SAFETY: the entry reads no parameters.
+//! unsafe { Machine::new().run(&[launch]) }?;
+//! assert_eq!(SUM.load(Relaxed), 12);
+//! # Ok::<(), dynpar_cpu::Fault>(())
+//! ```
+
+mod block;
+mod fault;
+mod grid;
+mod launch;
+mod machine;
+mod order;
+mod panic;
+pub mod thread;
+
+pub use fault::{Cause, Fault};
+pub use launch::{Entry, Launch, Stream};
+pub use machine::{DEFAULT_PENDING_LIMIT, MAX_COOPERATIVE_THREADS, Machine};
+pub use panic::Panicked;

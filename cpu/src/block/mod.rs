@@ -1,0 +1,92 @@
+//! Running one block: its threads are coroutines, and threads that never wait share one.
+
+mod context;
+mod schedule;
+mod shared_memory;
+mod stack;
+mod warp;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use corosensei::{Coroutine, CoroutineResult};
+
+pub(crate) use context::{Context, Family};
+pub(crate) use schedule::{Barrier, Stop};
+use stack::ThreadStack;
+pub(crate) use warp::Collective;
+
+use crate::grid::Shared;
+use crate::launch::position;
+use crate::order::Order;
+use crate::{Cause, Fault, Launch};
+
+struct Fiber {
+    coroutine: Coroutine<(), (), (), ThreadStack>,
+    addresses: (usize, usize),
+}
+
+/// Runs blocks one after another, reusing its memory.
+pub(crate) struct Block {
+    context: Rc<Context>,
+    /// The coroutine of each thread that waits.
+    waiting: Vec<Option<Fiber>>,
+}
+
+impl Block {
+    pub fn new(tree: Option<Arc<Shared>>) -> Self {
+        Self { context: Rc::new(Context::new(tree)), waiting: Vec::new() }
+    }
+
+    /// Becomes block `index` of `launch`. The block before must have run to its end.
+    pub fn begin(&mut self, launch: &Arc<Launch>, index: u64, family: Family, order: Order) {
+        let threads = launch.thread_count() as usize;
+        if self.waiting.len() < threads {
+            self.waiting.resize_with(threads, || None);
+        }
+        let context = Rc::get_mut(&mut self.context).expect("no thread of the last block is left");
+        context.begin(launch, position(index, launch.blocks), family, order);
+    }
+
+    /// Runs until the block ends or needs another block to move.
+    pub fn run(&mut self) -> Result<Stop, Fault> {
+        let context = self.context.clone();
+        // SAFETY: `context` outlives the guard.
+        let _entered = unsafe { context.enter() };
+        context.schedule.borrow_mut().wake();
+        context.advance();
+        while let Some(thread) = context.thread() {
+            let mut fiber = match self.waiting[thread].take() {
+                Some(fiber) => fiber,
+                None => self.new_fiber().map_err(|cause| context.fault(cause))?,
+            };
+            context.stack.set(fiber.addresses);
+            match fiber.coroutine.resume(()) {
+                CoroutineResult::Yield(()) => self.waiting[context.suspended.get()] = Some(fiber),
+                CoroutineResult::Return(()) => fiber.coroutine.into_stack().recycle(),
+            }
+        }
+        let stop = context.schedule.borrow_mut().stop();
+        stop.map_err(|cause| context.fault(cause))
+    }
+
+    fn new_fiber(&self) -> Result<Fiber, Cause> {
+        let stack = ThreadStack::take().map_err(|error| Cause::Resources(error.to_string()))?;
+        let addresses = stack.addresses();
+        let coroutine = Coroutine::with_stack(stack, |yielder, ()| {
+            Context::with(|context| context.run_threads(yielder));
+        });
+        Ok(Fiber { coroutine, addresses })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        for mut fiber in self.waiting.drain(..).flatten() {
+            // SAFETY: only a fault leaves threads waiting, and `Machine::run` says that they are then
+            // abandoned. Unwinding them would instead run on past a kernel's `catch_panic`.
+            unsafe { fiber.coroutine.force_reset() };
+            fiber.coroutine.into_stack().recycle();
+        }
+    }
+}
