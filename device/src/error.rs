@@ -71,6 +71,8 @@ launch_errors! {
     QueueFull = 11, "the launch queue is full; raise `queue_capacity`";
     /// The launch tree had already passed a limit, and is being wound down.
     Cancelled = 12, "an earlier launch passed a limit, so no more are started";
+    /// The child is foreign code, which only a GPU runs.
+    ForeignOnCpu = 13, "the child is foreign GPU code, which the CPU back end cannot run; use a GPU";
 }
 
 impl core::error::Error for LaunchError {}

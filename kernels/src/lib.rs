@@ -1,1 +1,14 @@
-//! The parent and child kernels of the dynpar demos.
+//! The demos' kernels: a module for each workload, with a kernel for each strategy.
+
+#![no_std]
+
+pub mod bfs;
+pub mod fanout;
+pub mod hello;
+pub mod mandelbrot;
+pub mod search;
+pub mod spmv;
+pub mod sssp;
+
+/// The `naive` strategies launch a child grid for each item with more elements than this.
+pub const NAIVE_THRESHOLD: u32 = 32;

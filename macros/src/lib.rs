@@ -4,6 +4,7 @@
 mod kernel;
 mod kernel_arg;
 mod launch;
+mod print;
 
 use proc_macro::TokenStream;
 
@@ -41,6 +42,15 @@ pub fn launch(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn try_launch(input: TokenStream) -> TokenStream {
     finish(launch::expand(input.into(), "try_launch"))
+}
+
+/// Prints a line from a kernel, of up to 254 bytes. A GPU's lines appear when the host next waits.
+///
+/// It takes `{}` and `{name}` for numbers, `bool`, `char` and `&str`, with a width, a precision or
+/// `x`: `println!("row {row:4}: {:.3}", sum)`. A float without a precision gets up to six decimals.
+#[proc_macro]
+pub fn println(input: TokenStream) -> TokenStream {
+    finish(print::expand(input.into()))
 }
 
 /// Lets a struct be a kernel's argument. It must be `Copy`, and `repr(C)` or `repr(transparent)`,

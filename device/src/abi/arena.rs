@@ -1,7 +1,7 @@
 //! The scheduler's working memory.
 //!
 //! One allocation, aligned to 256 bytes, holds an [`Arena`] and then, in order: the arguments of
-//! each frame, the range queue, the two indexes of the launch queue, and its records.
+//! each frame, the range queue, the three indexes of the launch queue, and its cells.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -37,8 +37,10 @@ pub struct Capacity {
 #[repr(C, align(256))]
 pub struct Arena {
     pub(crate) capacity: Capacity,
-    /// Slots asked for since the last drain, under the flags of `admission::ticket`.
+    /// Slots asked for since the last drain, and the flags of `admission::slots`.
     pub(crate) tickets: u64,
+    /// The same for the slots kept back for `for_each` and `reduce`.
+    pub(crate) spare_tickets: u64,
     /// Bytes of the range queue asked for since the last drain.
     pub(crate) range_bytes: u64,
     /// The trace id of slot 0; 0 until the first drain.
@@ -52,8 +54,7 @@ impl Capacity {
     pub const MAX_LAUNCHES: u32 = 1 << 28;
 
     pub(crate) const ARGS_OFFSET: u64 = size_of::<Arena>() as u64;
-    pub(crate) const RANGES_OFFSET: u64 =
-        Self::ARGS_OFFSET + MAX_BUDGET as u64 * MAX_ARG_BYTES as u64;
+    pub(crate) const RANGES_OFFSET: u64 = Self::ARGS_OFFSET + MAX_BUDGET as u64 * MAX_ARG_BYTES as u64;
 
     pub(crate) fn waiting_offset(self) -> u64 {
         Self::RANGES_OFFSET + u64::from(self.range_bytes).next_multiple_of(16)
@@ -63,12 +64,16 @@ impl Capacity {
         self.waiting_offset() + u64::from(self.launches) * size_of::<Waiting>() as u64
     }
 
-    pub(crate) fn records_offset(self) -> u64 {
-        self.ready_offset() + (u64::from(self.launches) * 4).next_multiple_of(16)
+    pub(crate) fn free_offset(self) -> u64 {
+        self.ready_offset() + u64::from(self.launches) * 4
+    }
+
+    pub(crate) fn cells_offset(self) -> u64 {
+        self.free_offset() + u64::from(self.launches) * 4
     }
 
     /// The size of the whole allocation.
     pub fn bytes(self) -> u64 {
-        self.records_offset() + u64::from(self.launches) * SMALL_LAUNCH_BYTES
+        self.cells_offset() + u64::from(self.launches) * SMALL_LAUNCH_BYTES
     }
 }

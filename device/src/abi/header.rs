@@ -52,7 +52,8 @@ pub struct Header {
     pub(crate) parent: u32,
     pub(crate) depth: u32,
     pub(crate) tail_chain: u32,
-    reserved: u32,
+    /// The launches of any kind between this grid and the last drain.
+    pub(crate) generation: u32,
     pub(crate) settings: Settings,
 }
 
@@ -74,7 +75,7 @@ impl Header {
             parent: super::ROOT_SLOT,
             depth: 0,
             tail_chain: 0,
-            reserved: 0,
+            generation: 0,
             settings,
         }
     }

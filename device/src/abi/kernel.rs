@@ -24,6 +24,9 @@ pub unsafe trait Kernel: Sized + 'static {
     const INFO: &'static KernelInfo;
 
     #[doc(hidden)]
+    const TRACED: bool = true;
+
+    #[doc(hidden)]
     fn entry() -> Entry;
 
     #[doc(hidden)]
@@ -76,10 +79,7 @@ impl KernelInfo {
             size_of::<A::Packed>() <= MAX_ARG_BYTES,
             "a kernel's arguments are limited to 4 KB (4032 bytes and a header); pass a buffer instead"
         );
-        assert!(
-            align_of::<A::Packed>() <= 16,
-            "a kernel's arguments may be aligned to 16 bytes at most"
-        );
+        assert!(align_of::<A::Packed>() <= 16, "a kernel's arguments may be aligned to 16 bytes at most");
         Self {
             name: name.as_ptr(),
             name_len: name.len() as u32,
@@ -91,11 +91,22 @@ impl KernelInfo {
     }
 }
 
+impl KernelInfo {
+    /// The kernel's name, with its module's.
+    ///
+    /// # Safety
+    ///
+    /// `self` must come from [`KernelInfo::new`] in this address space.
+    pub(crate) unsafe fn name(&self) -> &'static str {
+        // SAFETY: `new` took both parts from a `&'static str`.
+        unsafe {
+            core::str::from_utf8_unchecked(core::slice::from_raw_parts(self.name, self.name_len as usize))
+        }
+    }
+}
+
 /// The name of `K`, with its module's.
 pub fn name_of<K: Kernel>() -> &'static str {
-    // SAFETY: `KernelInfo::new` took both parts from a `&'static str`.
-    unsafe {
-        let bytes = core::slice::from_raw_parts(K::INFO.name, K::INFO.name_len as usize);
-        core::str::from_utf8_unchecked(bytes)
-    }
+    // SAFETY: the macro builds `INFO` with `KernelInfo::new`.
+    unsafe { K::INFO.name() }
 }

@@ -1,0 +1,198 @@
+//! The kernel that ends an epoch, and begins the next if anything is queued.
+
+use super::frame::FrameRef;
+use super::queue::{Queue, QueueRef};
+use super::{slots, tally, waiting};
+use crate::abi::{Entry, Header, HostKernel, Kernel, KernelInfo, ROOT_SLOT, SMALL_LAUNCH_BYTES};
+use crate::atomic::Ordering::Relaxed;
+use crate::context::{self, outcome_word};
+use crate::sys::{self, RawParams, RawStream};
+use crate::{Grid, Scope, failure, thread};
+
+/// The threads of the drain's one block.
+pub const DRAIN_THREADS: u32 = 256;
+
+/// Runs behind a launch tree, alone with its arena.
+pub struct Drain;
+
+// SAFETY: the entry takes a header and no arguments.
+unsafe impl Kernel for Drain {
+    type Args = ();
+
+    const INFO: &'static KernelInfo = &KernelInfo::new::<()>("dynpar::drain", true, DRAIN_THREADS, 0);
+    const TRACED: bool = false;
+
+    #[inline(always)]
+    fn entry() -> Entry {
+        crate::__entry! {
+            attrs: [#[unsafe(export_name = "dynpar_drain")]],
+            generics: [],
+            where: [],
+            turbofish: [],
+            kernel: Drain,
+            marker: "// dynpar-kernel name=dynpar::drain max_threads=0 min_blocks=0 min_arch=0"
+        }
+    }
+
+    #[inline(always)]
+    fn run(_: Scope, (): ()) {
+        let header = context::header();
+        // SAFETY: every other grid of the tree is complete, and the steps are apart by barriers.
+        unsafe {
+            let (root, queue) = (FrameRef::of(header), QueueRef::of(header));
+            retire(header, root, queue);
+            let batch = next_batch(header, root, queue);
+            if batch > 0 {
+                issue(header, root, batch);
+            }
+        }
+    }
+}
+
+// SAFETY: that is the name exported above.
+unsafe impl HostKernel for Drain {
+    const SYMBOL: &'static str = "dynpar_drain";
+}
+
+/// This thread's share of `0..len`.
+#[inline(always)]
+fn share(len: u32) -> impl Iterator<Item = u32> {
+    (thread::thread_idx_x()..len).step_by(DRAIN_THREADS as usize)
+}
+
+/// Frees the epoch's frames. Grids that ran are counted, and those that parked are queued.
+///
+/// # Safety
+///
+/// The whole drain calls it, first.
+#[inline(always)]
+unsafe fn retire(header: &Header, root: FrameRef, queue: QueueRef) {
+    let [general, spare] = slots::used(header);
+    let frames = general.end + (spare.end - spare.start);
+    // SAFETY: each frame has one thread. The arena's own fields change only after the barrier, where
+    // the first thread is alone with them until the next.
+    unsafe {
+        let first_id = (*header.arena).first_id;
+        for nth in share(frames) {
+            let slot = if nth < general.end { nth } else { nth - general.end + spare.start };
+            let frame = root.sibling(slot);
+            let grid = frame.retire();
+            let record = &grid.record;
+            if let Some(order) = grid.parked {
+                if let Err(cause) = queue.push(record, frame.args(), record.arg_words(), order) {
+                    failure::record_launch(record.parent_kernel, record.kernel, &record.grid(), cause);
+                }
+                continue;
+            }
+            if !record.kernel.is_null() {
+                tally::count(&grid);
+            }
+            let is_root = slot == ROOT_SLOT && (*queue.state()).epoch == 0;
+            if header.flags & Header::TRACE != 0 && (is_root || !record.kernel.is_null()) {
+                tally::trace(&grid, first_id.wrapping_add(slot));
+            }
+        }
+        thread::sync_threads();
+        if thread::first_in_block() {
+            let usage = queue.settle();
+            let (arena, state) = (header.arena, &*queue.state());
+            let queued = state.ready_len - state.old_ready_len + (state.waiting_len - state.old_waiting_len);
+            let range_bytes = (*arena).range_bytes.min((*arena).capacity.range_bytes.into());
+            outcome_word!(queued).fetch_add(queued.into(), Relaxed);
+            outcome_word!(peak_pending).fetch_max((frames - u32::from(state.epoch == 0)).into(), Relaxed);
+            outcome_word!(peak_bytes)
+                .fetch_max(range_bytes + u64::from(usage.cells) * SMALL_LAUNCH_BYTES, Relaxed);
+            if let Some(needed) = usage.needed {
+                outcome_word!(queue_needed).fetch_max(needed, Relaxed);
+            }
+            (*arena).range_bytes = 0;
+            (*arena).first_id = first_id.wrapping_add(header.settings.budget);
+        }
+        thread::sync_threads();
+    }
+}
+
+/// Moves the launches that may run next into the frames from 1 on, and says how many there are.
+///
+/// # Safety
+///
+/// The whole drain calls it, after [`retire`].
+#[inline(always)]
+unsafe fn next_batch(header: &Header, root: FrameRef, queue: QueueRef) -> u32 {
+    let (state, room) = (queue.state(), slots::general(header));
+    // SAFETY: the lengths change only after the barrier, and each entry taken has one thread.
+    unsafe {
+        let (mut ready, mut waiting, sorted) =
+            ((*state).ready_len, (*state).waiting_len, (*state).old_waiting_len);
+        if waiting > sorted + 1 {
+            waiting::sort(queue.waiting(sorted), waiting - sorted);
+        }
+        let mut batch = ready.min(room);
+        if batch > 0 {
+            ready -= batch;
+            for nth in share(batch) {
+                queue.take(*queue.ready(ready + nth), root.sibling(1 + nth));
+            }
+        } else if waiting > 0 {
+            let from_top = |nth: u32| *queue.waiting(waiting - 1 - nth);
+            for round in 0..waiting.min(room).div_ceil(DRAIN_THREADS) {
+                let nth = round * DRAIN_THREADS + thread::thread_idx_x();
+                let joins = nth < waiting.min(room) && from_top(nth).may_run_beside(from_top(0));
+                if joins {
+                    queue.take(from_top(nth).cell, root.sibling(1 + nth));
+                }
+                batch += thread::sync_threads_count(joins);
+            }
+            waiting -= batch;
+        }
+        thread::sync_threads();
+        if thread::first_in_block() {
+            slots::reset(header, batch);
+            if batch == 0 {
+                *state = Queue::default();
+                (*header.arena).first_id = 0;
+            } else {
+                let state = &mut *state;
+                (state.ready_len, state.old_ready_len) = (ready, ready);
+                (state.waiting_len, state.old_waiting_len) = (waiting, waiting);
+                state.epoch = state.epoch.wrapping_add(1).max(1);
+            }
+        }
+        thread::sync_threads();
+        batch
+    }
+}
+
+/// Launches the batch, and another drain behind it.
+///
+/// # Safety
+///
+/// The whole drain calls it, with the result of [`next_batch`].
+#[inline(always)]
+unsafe fn issue(header: &Header, root: FrameRef, batch: u32) {
+    for slot in share(batch).map(|nth| nth + 1) {
+        let frame = root.sibling(slot);
+        // SAFETY: the frame holds a checked launch with its arguments, and is this thread's.
+        let (record, launched) = unsafe {
+            let record = frame.record();
+            let child = Header { slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
+            let params = RawParams { header: &child, args: frame.args(), arg_words: record.arg_words() };
+            (
+                record,
+                sys::launch(record.entry, record.kernel, record.grid(), RawStream::FireAndForget, params),
+            )
+        };
+        if let Err(cause) = launched {
+            frame.abandon();
+            failure::record_launch(record.parent_kernel, record.kernel, &record.grid(), cause);
+        }
+    }
+    if thread::thread_idx_x() == DRAIN_THREADS - 1 {
+        let (entry, grid) = (sys::address_of(Drain::entry()), Grid::new(1, DRAIN_THREADS));
+        let params = RawParams { header, args: core::ptr::dangling(), arg_words: 0 };
+        // SAFETY: the drain's own entry and parameter.
+        if let Err(cause) = unsafe { sys::launch(entry, Drain::INFO, grid, RawStream::Tail, params) } {
+            failure::record_launch(Drain::INFO, Drain::INFO, &grid, cause);
+        }
+    }
+}

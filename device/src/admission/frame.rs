@@ -1,0 +1,222 @@
+//! What the scheduler knows of each grid of an epoch.
+
+use super::record::Record;
+use super::waiting::Order;
+use crate::abi::{Arena, Capacity, Header, MAX_ARG_BYTES, ROOT_SLOT};
+use crate::atomic::{Atomic, Ordering::Relaxed};
+use crate::ranges::Site;
+use crate::sys::{self, ArgWord};
+use crate::thread;
+
+/// The places in one kernel that can queue ranges. Any more run theirs in place.
+const SITES: usize = 8;
+
+/// In `blocked_by`: the grid itself queued a launch.
+const ITSELF: u32 = u32::MAX;
+
+const UNDECIDED: u32 = 0;
+const RUNS: u32 = 1;
+const PARKED: u32 = 2;
+
+/// A slot's state. It is all zeros when the slot is free, but for the parts of `record` that a null
+/// `kernel` makes meaningless.
+#[repr(C, align(128))]
+pub struct Frame {
+    parent: u32,
+    /// 0, or the slot of the first child that left work in the queue, or `ITSELF`.
+    blocked_by: u32,
+    gate: u32,
+    /// The gated tail launches that the grid has begun to make.
+    tails: u32,
+    order: Order,
+    /// The complement of the first start, so that zero is no start and the latest wins.
+    not_start_ns: u64,
+    end_ns: u64,
+    /// For the blocks of a worklist's grid to find each other.
+    crew: [u64; 2],
+    record: Record,
+    sites: [Site; SITES],
+}
+
+/// A frame of a live arena.
+#[derive(Clone, Copy)]
+pub struct FrameRef {
+    arena: *mut Arena,
+    slot: u32,
+}
+
+macro_rules! atomic_field {
+    ($frame:expr, $($field:tt)+) => {
+        // SAFETY: the arena is live, and while grids run this field is only used atomically.
+        unsafe { Atomic::global(&raw mut (*$frame.as_ptr()).$($field)+) }
+    };
+}
+
+impl FrameRef {
+    /// # Safety
+    ///
+    /// The header must have an arena, and the result must not outlive the thread.
+    #[inline(always)]
+    pub unsafe fn of(header: &Header) -> Self {
+        Self { arena: header.arena, slot: header.slot }
+    }
+
+    /// Another frame of the arena. `slot` is below the budget.
+    #[inline(always)]
+    pub(super) fn sibling(self, slot: u32) -> Self {
+        Self { slot, ..self }
+    }
+
+    #[inline(always)]
+    fn as_ptr(self) -> *mut Frame {
+        // SAFETY: slots stay below the budget, and so inside the array.
+        unsafe { (&raw mut (*self.arena).frames).cast::<Frame>().add(self.slot as usize) }
+    }
+
+    #[inline(always)]
+    pub(super) fn args(self) -> *mut ArgWord {
+        self.arena
+            .wrapping_byte_add(Capacity::ARGS_OFFSET as usize + self.slot as usize * MAX_ARG_BYTES)
+            .cast()
+    }
+
+    #[inline(always)]
+    pub fn sites(self) -> impl Iterator<Item = *mut Site> {
+        // SAFETY: a field of a live frame.
+        let first = unsafe { (&raw mut (*self.as_ptr()).sites).cast::<Site>() };
+        (0..SITES).map(move |at| first.wrapping_add(at))
+    }
+
+    #[inline(always)]
+    pub fn crew(self) -> [Atomic<u64>; 2] {
+        [atomic_field!(self, crew[0]), atomic_field!(self, crew[1])]
+    }
+
+    /// # Safety
+    ///
+    /// The caller must own the slot, and not have launched its grid yet.
+    #[inline(always)]
+    pub(super) unsafe fn fill(self, parent: u32, record: Record, order: Order) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*self.as_ptr()).parent = parent;
+            (*self.as_ptr()).order = order;
+            (*self.as_ptr()).record = record;
+        }
+    }
+
+    /// Forgets a launch that CUDA refused.
+    #[inline(always)]
+    pub(super) fn abandon(self) {
+        // SAFETY: no grid has this frame, so the launcher is alone with it.
+        unsafe { (*self.as_ptr()).record.kernel = core::ptr::null() };
+    }
+
+    /// Gives the number of the grid's next tail launch.
+    #[inline(always)]
+    pub(super) fn announce_tail(self) -> u32 {
+        atomic_field!(self, tails).fetch_add(1, Relaxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn tails(self) -> u32 {
+        atomic_field!(self, tails).load(Relaxed)
+    }
+
+    /// Marks this grid and its ancestors as having work that CUDA does not know of.
+    #[inline(always)]
+    pub(super) fn block(self) {
+        let (mut frame, mut cause) = (self, ITSELF);
+        loop {
+            // Whoever marked a frame first goes on to its ancestors, and is done before any grid
+            // that depends on the mark can start.
+            let mark = atomic_field!(frame, blocked_by);
+            if mark.load(Relaxed) != 0
+                || mark.compare_exchange(0, cause, Relaxed).is_err()
+                || frame.slot == ROOT_SLOT
+            {
+                return;
+            }
+            cause = frame.slot;
+            frame = frame.sibling(atomic_field!(frame, parent).load(Relaxed));
+        }
+    }
+
+    /// Whether the grid may run now. All its threads must ask, and all get the same answer.
+    #[inline(always)]
+    pub fn passes_gate(self, header: &Header) -> bool {
+        let mark = atomic_field!(self.sibling(header.parent), blocked_by);
+        let gate = atomic_field!(self, gate);
+        if header.flags & Header::TAIL_GATE != 0 {
+            // Nothing else of the parent's runs now, so only this grid can change the mark.
+            let cause = mark.load(Relaxed);
+            let runs = cause == 0 || cause == self.slot;
+            if !runs && thread::first() {
+                gate.store(PARKED, Relaxed);
+            }
+            runs
+        } else if header.flags & Header::STREAM_GATE != 0 {
+            // A sibling may set the mark at any time, so the first block to ask decides for all.
+            sys::barrier_count(
+                thread::first_in_block() && {
+                    let verdict = if mark.load(Relaxed) == 0 { RUNS } else { PARKED };
+                    gate.compare_exchange(UNDECIDED, verdict, Relaxed).err().unwrap_or(verdict) == PARKED
+                },
+            ) == 0
+        } else {
+            true
+        }
+    }
+
+    #[inline(always)]
+    pub fn stamp_start(self) {
+        atomic_field!(self, not_start_ns).fetch_max(!sys::clock_ns(), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn stamp_end(self) {
+        atomic_field!(self, end_ns).fetch_max(sys::clock_ns(), Relaxed);
+    }
+
+    /// # Safety
+    ///
+    /// No grid may be using the frame.
+    #[inline(always)]
+    pub(super) unsafe fn record(self) -> Record {
+        // SAFETY: the caller's promise.
+        unsafe { (*self.as_ptr()).record }
+    }
+
+    /// Frees the frame, and tells what became of its grid.
+    ///
+    /// # Safety
+    ///
+    /// The grid must be complete, and no other thread may be using the frame.
+    #[inline(always)]
+    pub(super) unsafe fn retire(self) -> Retired {
+        // SAFETY: the caller's promise.
+        let frame = unsafe { &mut *self.as_ptr() };
+        let retired = Retired {
+            record: frame.record,
+            parked: (frame.gate == PARKED).then_some(frame.order),
+            start_ns: !frame.not_start_ns,
+            end_ns: frame.end_ns,
+        };
+        (frame.parent, frame.blocked_by, frame.gate, frame.tails) = (0, 0, UNDECIDED, 0);
+        (frame.not_start_ns, frame.end_ns, frame.crew) = (0, 0, [0; 2]);
+        frame.record.kernel = core::ptr::null();
+        for site in &mut frame.sites {
+            if !site.clear() {
+                break;
+            }
+        }
+        retired
+    }
+}
+
+pub(super) struct Retired {
+    pub record: Record,
+    pub parked: Option<Order>,
+    pub start_ns: u64,
+    pub end_ns: u64,
+}

@@ -1,0 +1,128 @@
+//! Keeps the pending launches of a tree under its budget, and loses none.
+//!
+//! CUDA does not say when a launch gives its slot back, so none counts as free before the [`Drain`]
+//! runs: a tail launch of the whole tree, which proves every earlier grid complete. The time between
+//! two drains is an *epoch*. In each, launches take [`slots`] until the budget is gone, and wait in
+//! the [`queue`] after that.
+//!
+//! CUDA takes a grid for complete even if one of its children is still queued. So a queued launch
+//! marks the [`frame`] of every ancestor as blocked. A grid that must follow other work (a tail
+//! launch, or one in an ordered stream) looks at its parent's mark as it starts, and *parks* if it is
+//! set: it does nothing, and the drain queues it. Where nothing is queued, order costs one load.
+
+mod drain;
+mod frame;
+mod queue;
+mod record;
+mod slots;
+mod tally;
+mod waiting;
+
+pub use drain::{DRAIN_THREADS, Drain};
+pub(crate) use frame::{Frame, FrameRef};
+pub(crate) use queue::Queue;
+pub(crate) use record::{Class, Request};
+pub(crate) use slots::{cancel_later_launches, close_epoch, take_for_ranges, take_for_runtime};
+pub(crate) use waiting::Waiting;
+
+use self::queue::QueueRef;
+use self::record::Record;
+use self::slots::Ticket;
+use self::waiting::Order;
+use crate::abi::Header;
+use crate::atomic::Ordering::Relaxed;
+use crate::{LaunchError, context, memory, sys};
+
+/// Launches now if the budget allows, and later otherwise.
+///
+/// # Safety
+///
+/// The running kernel must have a `Scope`, and `request` must hold a kernel, its arguments and a
+/// checked grid that is not empty.
+#[inline(never)]
+pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
+    let header = context::header();
+    // SAFETY: a kernel with a `Scope` has an arena.
+    let (parent, queue) = unsafe { (FrameRef::of(header), QueueRef::of(header)) };
+    if request.class == Class::Tail && header.tail_chain >= header.settings.max_tail_chain {
+        return Err(LaunchError::TailChainTooLong);
+    }
+    if request.class.nests() && header.depth >= header.settings.max_depth {
+        return Err(LaunchError::TooDeep);
+    }
+    context::spawned().store(1, Relaxed);
+    let ticket = slots::draw(header);
+    let position = if request.class.follows_grid() { parent.announce_tail() } else { request.position };
+    let order = Order::new(header.generation, request.class, position);
+    match Ticket::of(ticket, header) {
+        Ticket::Slot(slot) => {
+            // SAFETY: the caller's promise, and the slot was just taken.
+            unsafe { issue(request, slot, order) }
+        }
+        Ticket::OverBudget => {
+            // SAFETY: the request holds that many words of arguments.
+            unsafe { queue.push(&Record::of(request, header), request.args, request.arg_words, order) }?;
+            parent.block();
+            Ok(())
+        }
+        Ticket::Cancelled => {
+            queue.count_cancelled(request.arg_words);
+            Err(LaunchError::Cancelled)
+        }
+    }
+}
+
+/// Launches the child grid of a `for_each` or a `reduce`.
+///
+/// # Safety
+///
+/// As for [`submit`], and `slot` must come from [`take_for_ranges`].
+#[inline(always)]
+pub(crate) unsafe fn submit_ranges(request: &Request, slot: u32) -> Result<(), LaunchError> {
+    // SAFETY: the caller's promise.
+    unsafe { issue(request, slot, Order::NONE) }
+}
+
+/// # Safety
+///
+/// As for [`submit`], and the caller must own `slot`.
+#[inline(always)]
+unsafe fn issue(request: &Request, slot: u32, order: Order) -> Result<(), LaunchError> {
+    let header = context::header();
+    let record = Record::of(request, header);
+    let gate = request.class.gate();
+    let child = Header {
+        flags: header.flags & Header::TRACE | gate,
+        slot,
+        parent: header.slot,
+        depth: record.depth,
+        tail_chain: record.tail_chain,
+        generation: header.generation + 1,
+        ..*header
+    };
+    // SAFETY: the caller's promise. A frame has room for the largest arguments.
+    let (parent, frame, launched) = unsafe {
+        let frame = FrameRef::of(&child);
+        frame.fill(header.slot, record, order);
+        if gate != 0 {
+            // Only the drain needs these, and only if the grid parks.
+            memory::copy_words(request.args, frame.args(), request.arg_words);
+        }
+        let params = sys::RawParams { header: &child, args: request.args, arg_words: request.arg_words };
+        (
+            FrameRef::of(header),
+            frame,
+            sys::launch(request.entry, request.kernel, request.grid, request.stream, params),
+        )
+    };
+    if launched.is_err() {
+        frame.abandon();
+    } else if matches!(request.class, Class::Ranges | Class::Levels) {
+        // CUDA runs tail launches in the order they were made, but the scheduler's must come first.
+        sys::fence::<false>(true);
+        if parent.tails() > u32::from(request.class == Class::Levels) {
+            parent.block();
+        }
+    }
+    launched
+}

@@ -1,0 +1,127 @@
+//! A launch as a kernel asks for it, and as it is kept until it runs.
+
+use crate::abi::{Header, KernelInfo};
+use crate::sys::{ArgWord, RawStream};
+use crate::{Dim3, Grid, StreamKind, context};
+
+/// What a launch must wait for.
+#[repr(u8)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// Nothing.
+    FireAndForget,
+    /// The launches before it in the block's stream.
+    Block,
+    /// The same in a named stream.
+    Named,
+    /// The threads of its parent: it runs the ranges that they queued.
+    Ranges,
+    /// Its parent and all of its work but the tail launches: it runs a worklist.
+    Levels,
+    /// Its parent, all of its work, and its earlier tail launches.
+    Tail,
+}
+
+impl Class {
+    #[inline(always)]
+    pub fn nests(self) -> bool {
+        matches!(self, Self::FireAndForget | Self::Block | Self::Named)
+    }
+
+    #[inline(always)]
+    pub fn follows_grid(self) -> bool {
+        matches!(self, Self::Levels | Self::Tail)
+    }
+
+    #[inline(always)]
+    pub fn gate(self) -> u32 {
+        match self {
+            Self::FireAndForget | Self::Ranges => 0,
+            Self::Block | Self::Named => Header::STREAM_GATE,
+            Self::Levels | Self::Tail => Header::TAIL_GATE,
+        }
+    }
+
+    pub fn stream(self) -> StreamKind {
+        match self {
+            Self::FireAndForget => StreamKind::FireAndForget,
+            Self::Block => StreamKind::Block,
+            Self::Named => StreamKind::Named,
+            Self::Ranges | Self::Levels | Self::Tail => StreamKind::Tail,
+        }
+    }
+}
+
+pub struct Request {
+    pub entry: *const (),
+    pub kernel: *const KernelInfo,
+    pub args: *const ArgWord,
+    pub stream: RawStream,
+    pub grid: Grid,
+    pub arg_words: u32,
+    /// In an ordered stream, a number above that of every launch that it must follow.
+    pub position: u32,
+    pub class: Class,
+}
+
+/// A launch without its arguments. All zeros is a record of no launch.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Record {
+    pub entry: *const (),
+    pub kernel: *const KernelInfo,
+    pub parent_kernel: *const KernelInfo,
+    blocks_x: u32,
+    blocks_yz: u32,
+    /// 11 bits of x, 11 of y, and z.
+    threads: u32,
+    shared_bytes: u16,
+    pub class: Class,
+    pub depth: u32,
+    pub tail_chain: u32,
+    /// The parent's id in the trace.
+    pub parent_id: u32,
+    /// In the queue, the cell where the arguments go on.
+    pub next_cell: u32,
+}
+
+impl Record {
+    /// `request.grid` has been checked, so its sizes fit.
+    #[inline(always)]
+    pub fn of(request: &Request, parent: &Header) -> Self {
+        let Grid { blocks, threads, shared_bytes, .. } = request.grid;
+        // SAFETY: a kernel that launches has an arena, where only the drain writes this.
+        let first_id =
+            if parent.flags & Header::TRACE == 0 { 0 } else { unsafe { (*parent.arena).first_id } };
+        Self {
+            entry: request.entry,
+            kernel: request.kernel,
+            parent_kernel: context::kernel(),
+            blocks_x: blocks.x,
+            blocks_yz: blocks.y | blocks.z << 16,
+            threads: threads.x | threads.y << 11 | threads.z << 22,
+            shared_bytes: shared_bytes as u16,
+            class: request.class,
+            depth: parent.depth + u32::from(request.class.nests()),
+            tail_chain: parent.tail_chain + u32::from(request.class == Class::Tail),
+            parent_id: first_id.wrapping_add(parent.slot),
+            next_cell: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn grid(&self) -> Grid {
+        let blocks = Dim3::new(self.blocks_x, self.blocks_yz & 0xffff, self.blocks_yz >> 16);
+        let threads = Dim3::new(self.threads & 0x7ff, self.threads >> 11 & 0x7ff, self.threads >> 22);
+        Grid::new(blocks, threads).with_shared_bytes(self.shared_bytes.into())
+    }
+
+    /// # Safety
+    ///
+    /// It must be the record of a launch.
+    #[inline(always)]
+    pub unsafe fn arg_words(&self) -> u32 {
+        // SAFETY: a launch's record points to its kernel's static description.
+        unsafe { (*self.kernel).arg_bytes.div_ceil(8) }
+    }
+}

@@ -1,0 +1,108 @@
+//! Hands out the budget of an epoch.
+//!
+//! Tickets only go up, so once one launch is over budget, every launch after it is too. That keeps
+//! ordered streams in order: no launch overtakes one that was queued.
+
+use core::ops::Range;
+
+use crate::abi::Header;
+use crate::atomic::{Atomic, Ordering::Relaxed};
+use crate::context;
+
+/// The epoch admits no more launches, whatever is left of its budget.
+const CLOSED: u64 = 1 << 62;
+/// The tree has passed a limit, and starts no more launches.
+const CANCELLED: u64 = 1 << 63;
+
+pub enum Ticket {
+    Slot(u32),
+    OverBudget,
+    Cancelled,
+}
+
+impl Ticket {
+    #[inline(always)]
+    pub fn of(drawn: u64, header: &Header) -> Self {
+        if drawn < u64::from(general(header)) {
+            Self::Slot(drawn as u32 + 1)
+        } else if drawn & CANCELLED == 0 {
+            Self::OverBudget
+        } else {
+            Self::Cancelled
+        }
+    }
+}
+
+/// The slots that only `for_each` and `reduce` get. Without one, a long range would run on one warp.
+#[inline(always)]
+fn spare(header: &Header) -> u32 {
+    (header.settings.budget / 8).min(8)
+}
+
+/// The slots for any launch, numbered from 1. Slot 0 is the root's, and then each drain's.
+#[inline(always)]
+pub fn general(header: &Header) -> u32 {
+    header.settings.budget - 1 - spare(header)
+}
+
+#[inline(always)]
+fn counters(header: &Header) -> (Atomic<u64>, Atomic<u64>) {
+    // SAFETY: only kernels with a `Scope` get here, and they have an arena.
+    unsafe {
+        (
+            Atomic::global(&raw mut (*header.arena).tickets),
+            Atomic::global(&raw mut (*header.arena).spare_tickets),
+        )
+    }
+}
+
+#[inline(always)]
+pub fn draw(header: &Header) -> u64 {
+    counters(header).0.fetch_add(1, Relaxed)
+}
+
+/// Whether a stream or an event may take room in the device runtime. If not, every later launch is
+/// queued, and the queue keeps the order without it.
+pub fn take_for_runtime() -> bool {
+    let header = context::header();
+    matches!(Ticket::of(draw(header), header), Ticket::Slot(_))
+}
+
+#[inline(always)]
+pub fn take_for_ranges(header: &Header) -> Option<u32> {
+    if let Ticket::Slot(slot) = Ticket::of(draw(header), header) {
+        return Some(slot);
+    }
+    let ticket = counters(header).1.fetch_add(1, Relaxed);
+    (ticket < spare(header).into()).then(|| general(header) + 1 + ticket as u32)
+}
+
+/// Sends every later launch of the epoch to the queue, which brings the next drain on.
+#[inline(always)]
+pub fn close_epoch() {
+    counters(context::header()).0.fetch_or(CLOSED, Relaxed);
+}
+
+/// Winds the tree down, so that a recursion that branches ends soon after it first meets a limit.
+#[inline(always)]
+pub fn cancel_later_launches() {
+    counters(context::header()).0.fetch_or(CANCELLED, Relaxed);
+}
+
+/// The general and the spare slots that the epoch may have used.
+#[inline(always)]
+pub fn used(header: &Header) -> [Range<u32>; 2] {
+    let (tickets, spare_tickets) = counters(header);
+    let general_used = (tickets.load(Relaxed) & !(CLOSED | CANCELLED)).min(general(header).into()) as u32;
+    let spare_used = spare_tickets.load(Relaxed).min(spare(header).into()) as u32;
+    [1..1 + general_used, general(header) + 1..general(header) + 1 + spare_used]
+}
+
+/// Begins an epoch in which the drain has taken the first `taken` slots. With none, the tree is done.
+#[inline(always)]
+pub fn reset(header: &Header, taken: u32) {
+    let (tickets, spare_tickets) = counters(header);
+    let cancelled = if taken == 0 { 0 } else { tickets.load(Relaxed) & CANCELLED };
+    tickets.store(u64::from(taken) | cancelled, Relaxed);
+    spare_tickets.store(0, Relaxed);
+}

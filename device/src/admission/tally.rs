@@ -1,0 +1,63 @@
+//! Counts and traces the grids of an epoch, once they are complete.
+
+use super::frame::Retired;
+use crate::StreamKind;
+use crate::abi::{TALLY_ROWS, TallyRow, TraceEvent};
+use crate::atomic::{Atomic, Ordering::Relaxed};
+use crate::context::{self, outcome_word};
+
+/// The rows tried before a grid is counted without its kernel and depth.
+const PROBES: usize = 32;
+
+#[inline(always)]
+pub fn count(grid: &Retired) {
+    let key = TallyRow::key(grid.record.kernel as u64, grid.record.depth);
+    let first = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize;
+    for probe in 0..PROBES {
+        // SAFETY: a row of the live outcome, which the drain's threads only use atomically.
+        let (owner, grids) = unsafe {
+            let row = &raw mut (*context::outcome()).tally[(first + probe) % TALLY_ROWS];
+            (Atomic::global(&raw mut (*row).key), Atomic::global(&raw mut (*row).grids))
+        };
+        if owner.load(Relaxed) == key
+            || owner.compare_exchange(0, key, Relaxed).err().is_none_or(|found| found == key)
+        {
+            grids.fetch_add(1, Relaxed);
+            return;
+        }
+    }
+    outcome_word!(untallied).fetch_add(1, Relaxed);
+}
+
+/// A grid with no kernel is the root.
+#[inline(always)]
+pub fn trace(grid: &Retired, id: u32) {
+    let at = outcome_word!(trace_len).fetch_add(1, Relaxed);
+    if at >= outcome_word!(trace_capacity).load(Relaxed) {
+        return;
+    }
+    let Retired { record, start_ns, end_ns, .. } = *grid;
+    let root = TraceEvent {
+        start_ns,
+        end_ns,
+        id,
+        parent: id,
+        stream: StreamKind::Host as u32,
+        ..bytemuck::Zeroable::zeroed()
+    };
+    let event = if record.kernel.is_null() {
+        root
+    } else {
+        TraceEvent {
+            kernel: record.kernel as u64,
+            parent: record.parent_id,
+            depth: record.depth,
+            stream: record.class.stream() as u32,
+            grid: record.grid().blocks.into(),
+            block: record.grid().threads.into(),
+            ..root
+        }
+    };
+    // SAFETY: the host gave room for `trace_capacity` events, and this one is the thread's own.
+    unsafe { (outcome_word!(trace).load(Relaxed) as *mut TraceEvent).add(at as usize).write(event) };
+}

@@ -1,0 +1,198 @@
+//! Atomic operations on an element of a buffer or of shared memory.
+//!
+//! An operation on a buffer is atomic for the whole device, and one on shared memory for the block.
+//! Orderings mean what they do in `core`, at that scope.
+
+use core::marker::PhantomData;
+pub use core::sync::atomic::Ordering;
+
+use bytemuck::{Pod, cast};
+
+use crate::sys::{self, AtomicWord, Update, Word};
+
+mod sealed {
+    pub enum Kind {
+        Unsigned,
+        Signed,
+        Float,
+    }
+
+    pub trait Sealed {
+        type Bits: crate::sys::AtomicWord + Into<u64>;
+        const KIND: Kind;
+    }
+}
+use sealed::{Kind, Sealed};
+
+/// A number with atomic operations: `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
+pub trait Scalar: Pod + PartialOrd + Send + Sealed {}
+
+/// A [`Scalar`] with bitwise operations.
+pub trait Integer: Scalar {}
+
+macro_rules! scalars {
+    ($($ty:ty: $bits:ty, $kind:ident;)*) => {$(
+        impl Sealed for $ty {
+            type Bits = $bits;
+            const KIND: Kind = Kind::$kind;
+        }
+        impl Scalar for $ty {}
+    )*};
+}
+scalars! {
+    u32: u32, Unsigned;
+    i32: u32, Signed;
+    f32: u32, Float;
+    u64: u64, Unsigned;
+    i64: u64, Signed;
+    f64: u64, Float;
+}
+impl Integer for u32 {}
+impl Integer for i32 {}
+impl Integer for u64 {}
+impl Integer for i64 {}
+
+/// One element, from [`SliceMut::at`](crate::SliceMut::at) or [`Shared::at`](crate::Shared::at).
+/// Each `fetch_` operation returns the value before it.
+#[derive(Clone, Copy)]
+pub struct Atomic<T, const SHARED: bool = false> {
+    address: *mut T,
+    _not_send: PhantomData<*mut ()>,
+}
+
+impl<T: Scalar> Atomic<T> {
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new).
+    #[inline(always)]
+    pub(crate) unsafe fn global(address: *mut T) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(address) }
+    }
+}
+
+impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
+    /// # Safety
+    ///
+    /// `address` must meet the rules of [`Word`] for as long as the result is used.
+    #[inline(always)]
+    pub(crate) unsafe fn new(address: *mut T) -> Self {
+        Self { address, _not_send: PhantomData }
+    }
+
+    #[inline(always)]
+    fn ordered<R>(order: Ordering, operation: impl FnOnce() -> R) -> R {
+        if !matches!(order, Ordering::Relaxed | Ordering::Acquire) {
+            sys::fence::<SHARED>(order == Ordering::SeqCst);
+        }
+        let result = operation();
+        if !matches!(order, Ordering::Relaxed | Ordering::Release) {
+            sys::fence::<SHARED>(false);
+        }
+        result
+    }
+
+    #[inline(always)]
+    fn update(self, update: Update, value: T, order: Ordering) -> T {
+        // SAFETY: the promise made to `new`.
+        Self::ordered(order, || {
+            cast(unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value)) })
+        })
+    }
+
+    /// Reads it.
+    #[inline(always)]
+    pub fn load(self, order: Ordering) -> T {
+        if order == Ordering::SeqCst {
+            sys::fence::<SHARED>(true);
+        }
+        // SAFETY: the promise made to `new`.
+        cast(unsafe {
+            match order {
+                Ordering::Relaxed => T::Bits::load_relaxed::<SHARED>(self.address.cast()),
+                _ => T::Bits::load_acquire::<SHARED>(self.address.cast()),
+            }
+        })
+    }
+
+    /// Writes it.
+    #[inline(always)]
+    pub fn store(self, value: T, order: Ordering) {
+        // SAFETY: the promise made to `new`.
+        Self::ordered(order, || unsafe {
+            T::Bits::store_relaxed::<SHARED>(self.address.cast(), cast(value))
+        });
+    }
+
+    /// Writes it, and returns what it was.
+    #[inline(always)]
+    pub fn swap(self, value: T, order: Ordering) -> T {
+        self.update(Update::Swap, value, order)
+    }
+
+    /// Writes `new` if it has the bits of `current`.
+    ///
+    /// # Errors
+    ///
+    /// What it held instead.
+    #[inline(always)]
+    pub fn compare_exchange(self, current: T, new: T, order: Ordering) -> Result<T, T> {
+        let current: T::Bits = cast(current);
+        // SAFETY: the promise made to `new`.
+        let swap = || unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new)) };
+        let found = Self::ordered(order, swap);
+        if found == current { Ok(cast(found)) } else { Err(cast(found)) }
+    }
+
+    /// Adds to it. Integers wrap, and a GPU takes a subnormal `f32` in a buffer for zero.
+    #[inline(always)]
+    pub fn fetch_add(self, value: T, order: Ordering) -> T {
+        self.update(if matches!(T::KIND, Kind::Float) { Update::AddFloat } else { Update::Add }, value, order)
+    }
+
+    /// Lowers it to `value`. Floats compare as `total_cmp` has them.
+    #[inline(always)]
+    pub fn fetch_min(self, value: T, order: Ordering) -> T {
+        match T::KIND {
+            Kind::Unsigned => self.update(Update::Min, value, order),
+            // The bits of negative floats ascend as the floats descend.
+            Kind::Float if has_sign(value) => self.update(Update::Max, value, order),
+            _ => self.update(Update::MinSigned, value, order),
+        }
+    }
+
+    /// Raises it to `value`. Floats compare as `total_cmp` has them.
+    #[inline(always)]
+    pub fn fetch_max(self, value: T, order: Ordering) -> T {
+        match T::KIND {
+            Kind::Unsigned => self.update(Update::Max, value, order),
+            Kind::Float if has_sign(value) => self.update(Update::Min, value, order),
+            _ => self.update(Update::MaxSigned, value, order),
+        }
+    }
+}
+
+impl<T: Integer, const SHARED: bool> Atomic<T, SHARED> {
+    /// Clears the bits that `value` lacks.
+    #[inline(always)]
+    pub fn fetch_and(self, value: T, order: Ordering) -> T {
+        self.update(Update::And, value, order)
+    }
+
+    /// Sets the bits of `value`.
+    #[inline(always)]
+    pub fn fetch_or(self, value: T, order: Ordering) -> T {
+        self.update(Update::Or, value, order)
+    }
+
+    /// Flips the bits of `value`.
+    #[inline(always)]
+    pub fn fetch_xor(self, value: T, order: Ordering) -> T {
+        self.update(Update::Xor, value, order)
+    }
+}
+
+#[inline(always)]
+fn has_sign<T: Scalar>(value: T) -> bool {
+    cast::<T, T::Bits>(value).into() >> (8 * size_of::<T>() - 1) != 0
+}

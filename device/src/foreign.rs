@@ -1,0 +1,55 @@
+//! Child kernels that dynpar did not compile.
+
+use core::marker::PhantomData;
+
+use crate::abi::KernelInfo;
+use crate::atomic::Ordering::Relaxed;
+use crate::{ArgList, Grid, LaunchError, LaunchStream, Scope, context, scope, sys};
+
+/// A kernel of the same module that takes the parameters `A`, from
+/// [`foreign_kernel!`](crate::foreign_kernel).
+#[derive(Clone, Copy)]
+pub struct ForeignKernel<A> {
+    entry: *const (),
+    _parameters: PhantomData<fn(A)>,
+}
+
+impl<A> ForeignKernel<A> {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn from_address(entry: *const ()) -> Self {
+        Self { entry, _parameters: PhantomData }
+    }
+}
+
+impl Scope {
+    /// Launches a foreign kernel at once, outside admission control. The report does not count it.
+    ///
+    /// # Errors
+    ///
+    /// Why the child will not run. The host does not hear of it.
+    ///
+    /// # Safety
+    ///
+    /// The kernel must take exactly these parameters, and be sound with these values. It and all
+    /// that it launches must fit in the pending-launch limit beside dynpar's budget, or the GPU
+    /// hangs. In an ordered or tail stream it does not wait for launches that dynpar has queued.
+    #[inline(always)]
+    pub unsafe fn launch_foreign<A: ArgList>(
+        self,
+        kernel: ForeignKernel<A>,
+        grid: Grid,
+        stream: impl LaunchStream,
+        args: A,
+    ) -> Result<(), LaunchError> {
+        if grid.is_empty() {
+            return Ok(());
+        }
+        grid.check(&const { KernelInfo::new::<A>("", false, crate::MAX_BLOCK_THREADS, 0) }, 0)?;
+        let args = args.pack();
+        scope::check_pointers(&args)?;
+        context::spawned().store(1, Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { sys::launch_foreign(kernel.entry, grid, stream.next_place().stream, args) }
+    }
+}

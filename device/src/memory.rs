@@ -1,0 +1,86 @@
+//! Moves a plain value of any size as the widest words that its alignment allows.
+
+use bytemuck::Pod;
+
+use crate::sys::{ArgWord, Word};
+
+/// Runs `$body` for each word of a `$value`, with `$word` as its type and `$at` as its position.
+macro_rules! each_word {
+    ($value:ty, |$at:ident: $word:ident| $body:expr) => {
+        match align_of::<$value>() {
+            1 => each_word!(@as u8, $value, $at, $word, $body),
+            2 => each_word!(@as u16, $value, $at, $word, $body),
+            4 => each_word!(@as u32, $value, $at, $word, $body),
+            _ => each_word!(@as u64, $value, $at, $word, $body),
+        }
+    };
+    (@as $ty:ty, $value:ty, $at:ident, $word:ident, $body:expr) => {{
+        type $word = $ty;
+        for $at in 0..size_of::<$value>() / size_of::<$ty>() {
+            // SAFETY: the word lies inside the value, whose address the caller vouches for.
+            unsafe { $body }
+        }
+    }};
+}
+
+/// # Safety
+///
+/// As [`Word::load_constant`].
+#[inline(always)]
+pub unsafe fn load_constant<T: Pod>(address: *const T) -> T {
+    let mut value = T::zeroed();
+    each_word!(T, |at: W| *(&raw mut value).cast::<W>().add(at) =
+        W::load_constant(address.cast::<W>().add(at)));
+    value
+}
+
+/// # Safety
+///
+/// As [`Word::load_constant_or`].
+#[inline(always)]
+pub unsafe fn load_constant_or<T: Pod>(address: *const T, wanted: bool, mut value: T) -> T {
+    each_word!(T, |at: W| {
+        let word = (&raw mut value).cast::<W>().add(at);
+        *word = W::load_constant_or(address.cast::<W>().wrapping_add(at), wanted, *word);
+    });
+    value
+}
+
+/// # Safety
+///
+/// As [`Word::load_relaxed`].
+#[inline(always)]
+pub unsafe fn load<T: Pod, const SHARED: bool>(address: *const T) -> T {
+    let mut value = T::zeroed();
+    each_word!(T, |at: W| {
+        *(&raw mut value).cast::<W>().add(at) =
+            W::load_relaxed::<SHARED>(address.cast::<W>().wrapping_add(at));
+    });
+    value
+}
+
+/// # Safety
+///
+/// As [`Word::store_relaxed`].
+#[inline(always)]
+pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
+    each_word!(T, |at: W| {
+        W::store_relaxed::<SHARED>(
+            address.cast::<W>().wrapping_add(at),
+            *(&raw const value).cast::<W>().add(at),
+        );
+    });
+}
+
+/// Copies a kernel's arguments. A `memcpy` would go byte by byte on a GPU.
+///
+/// # Safety
+///
+/// Both must hold `words` words, and nothing else may use them meanwhile.
+#[inline(always)]
+pub unsafe fn copy_words(from: *const ArgWord, to: *mut ArgWord, words: u32) {
+    for at in 0..words as usize {
+        // SAFETY: the caller's promise. The volatile write keeps the loop from becoming a `memcpy`.
+        unsafe { to.add(at).write_volatile(from.add(at).read()) };
+    }
+}

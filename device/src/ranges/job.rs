@@ -1,0 +1,99 @@
+//! One shape for the three kinds of loop.
+
+use crate::atomic::Scalar;
+use crate::{ArgVisitor, KernelArg, Reduction, Scope, Sum};
+
+/// What to do with each index of a range, and with the result.
+pub trait Job: Copy + Send + 'static {
+    /// If false, values mean nothing and `finish` does nothing, so both may be skipped.
+    const REDUCES: bool;
+    type Value: Scalar;
+    type Reduction: Reduction<Self::Value>;
+
+    fn run(&self, scope: Scope, index: u32) -> Self::Value;
+
+    #[inline(always)]
+    fn finish(&self, _: Self::Value) {}
+
+    #[inline(always)]
+    fn identity() -> Self::Value {
+        Self::Reduction::IDENTITY
+    }
+
+    #[inline(always)]
+    fn combine(a: Self::Value, b: Self::Value) -> Self::Value {
+        Self::Reduction::combine(a, b)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Each<F>(pub F);
+
+impl<F: Fn(u32) + Copy + Send + 'static> Job for Each<F> {
+    const REDUCES: bool = false;
+    type Value = u32;
+    type Reduction = Sum;
+
+    #[inline(always)]
+    fn run(&self, _: Scope, index: u32) -> u32 {
+        self.0(index);
+        0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Nested<F>(pub F);
+
+impl<F: Fn(Scope, u32) + Copy + Send + 'static> Job for Nested<F> {
+    const REDUCES: bool = false;
+    type Value = u32;
+    type Reduction = Sum;
+
+    #[inline(always)]
+    fn run(&self, scope: Scope, index: u32) -> u32 {
+        self.0(scope, index);
+        0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Reduce<M, R, F> {
+    pub map: M,
+    #[expect(dead_code, reason = "only its type matters")]
+    pub reduction: R,
+    pub then: F,
+}
+
+impl<T, M, R, F> Job for Reduce<M, R, F>
+where
+    T: Scalar,
+    M: Fn(u32) -> T + Copy + Send + 'static,
+    R: Reduction<T>,
+    F: Fn(T) + Copy + Send + 'static,
+{
+    const REDUCES: bool = true;
+    type Value = T;
+    type Reduction = R;
+
+    #[inline(always)]
+    fn run(&self, _: Scope, index: u32) -> T {
+        (self.map)(index)
+    }
+
+    #[inline(always)]
+    fn finish(&self, value: T) {
+        (self.then)(value);
+    }
+}
+
+/// A closure, or any value, as the argument of one of this crate's own kernels.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Captured<F>(pub F);
+
+// SAFETY: it only goes from one grid to another, so one compiler lays it out. What is `Send` and
+// `'static` holds no pointer to a stack or to shared memory, and the host has seen its views.
+unsafe impl<F: Copy + Send + 'static> KernelArg for Captured<F> {
+    #[inline(always)]
+    fn visit(&self, _: &mut impl ArgVisitor) {}
+}

@@ -1,0 +1,88 @@
+//! `for_each` and `reduce`: loops whose lengths differ from thread to thread.
+//!
+//! A short range runs [on the caller or its warp](inline). A long one is queued at its call
+//! [`site`], and one [child grid](aggregate) runs all that a site queued.
+
+mod aggregate;
+mod inline;
+mod job;
+mod site;
+
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+pub(crate) use inline::run_on_warp;
+pub(crate) use job::{Captured, Each};
+pub(crate) use site::Site;
+
+use self::job::{Job, Nested, Reduce};
+use crate::atomic::Scalar;
+use crate::warp::FULL_MASK;
+use crate::{Reduction, Scope, sys};
+
+impl Scope {
+    /// Runs `body` for each index of `range`, spread over as many threads as its length deserves.
+    ///
+    /// Call it from every thread that has a range, however short. The indices run in no order, on
+    /// any thread, and perhaps after this grid has ended, so the body must use no barrier, warp
+    /// operation, shared memory or thread index. All have run before the grid's tail launches start.
+    ///
+    /// It is fastest where all 32 lanes of a warp call it together: give a lane with nothing to do an
+    /// empty range, not an early return. It never fails: without room to queue a range, it runs it
+    /// in place.
+    ///
+    /// ```
+    /// use dynpar_device::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn label(scope: Scope, starts: Slice<u32>, owners: SliceMut<u32>) {
+    ///     let row = thread::index_1d();
+    ///     scope.for_each(starts.get(row)..starts.get(row + 1), move |at| owners.set(at, row));
+    /// }
+    ///
+    /// let gpu = dynpar::Device::cpu();
+    /// let (starts, mut owners) = (gpu.upload(&[0, 1, 4])?, gpu.zeros::<u32>(4)?);
+    /// let module = gpu.load(&dynpar::Image::cpu_only())?;
+    /// module.launch::<label>(Grid::new(1, 2), (&starts, &mut owners))?.wait()?;
+    /// assert_eq!(owners.to_vec()?, [0, 1, 1, 1]);
+    /// # Ok::<(), dynpar::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn for_each(self, range: Range<u32>, body: impl Fn(u32) + Copy + Send + 'static) {
+        self.spread(range, Each(body));
+    }
+
+    /// [`for_each`](Self::for_each) with a body that gets a `Scope` of its own, to nest loops or to
+    /// launch. That scope belongs to whichever grid runs the index.
+    #[inline(always)]
+    pub fn for_each_nested(self, range: Range<u32>, body: impl Fn(Scope, u32) + Copy + Send + 'static) {
+        self.spread(range, Nested(body));
+    }
+
+    /// Combines `map(index)` over `range`, and hands the result to `then`, exactly once.
+    ///
+    /// The caller does not get the result, since a long range runs after this grid has ended. Both
+    /// closures follow the rules of [`for_each`](Self::for_each). An empty range gives the
+    /// reduction's identity. The [crate's front page](crate) has an example.
+    #[inline(always)]
+    pub fn reduce<T: Scalar, R: Reduction<T>>(
+        self,
+        range: Range<u32>,
+        map: impl Fn(u32) -> T + Copy + Send + 'static,
+        reduction: R,
+        then: impl Fn(T) + Copy + Send + 'static,
+    ) {
+        self.spread(range, Reduce { map, reduction, then });
+    }
+
+    #[inline(always)]
+    fn spread<J: Job>(self, range: Range<u32>, job: J) {
+        let len = range.end.saturating_sub(range.start);
+        if sys::active_mask(aggregate::key::<J>() as usize) == FULL_MASK {
+            // SAFETY: all 32 lanes are here, each with a job.
+            unsafe { run_on_warp(self, range.start, len, MaybeUninit::new(job)) }
+        } else {
+            inline::run_alone(self, range.start, len, job);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Views of a buffer in global memory.
+//!
+//! A view lends no reference: it copies elements in and out, so any number of threads may hold it.
+//! The host refuses a launch where a [`SliceMut`] overlaps a [`Slice`].
+
+use core::fmt;
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::atomic::{Atomic, Scalar};
+use crate::{Access, ArgVisitor, KernelArg, memory, sys};
+
+/// A read-only view of a buffer, which nothing changes while the launch runs.
+#[repr(C)]
+pub struct Slice<T> {
+    address: *const T,
+    len: u32,
+}
+
+/// A view of a buffer that threads read and write.
+///
+/// Reads and writes are relaxed atomics as wide as the element's alignment, up to 8 bytes. So a race
+/// is never undefined, though it can mix the fields of two writes.
+#[repr(C)]
+pub struct SliceMut<T> {
+    address: *mut T,
+    len: u32,
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn check_index(index: u32, len: u32) {
+    sys::require_kernel();
+    if index >= len {
+        sys::out_of_bounds(index, len);
+    }
+}
+
+macro_rules! views {
+    ($($view:ident, $pointer:ty, $access:ident;)*) => {$(
+        impl<T: Pod> $view<T> {
+            /// A view of `len` elements at `address`.
+            ///
+            /// # Safety
+            ///
+            /// They must be aligned, in global memory, and live as long as a kernel uses the view.
+            /// Nothing may write what a `Slice` views meanwhile, and only views may touch what a
+            /// `SliceMut` does.
+            #[inline(always)]
+            pub unsafe fn from_raw_parts(address: $pointer, len: u32) -> Self {
+                Self { address, len }
+            }
+
+            /// The number of elements.
+            #[inline(always)]
+            pub fn len(self) -> u32 {
+                self.len
+            }
+
+            /// Whether there are none.
+            #[inline(always)]
+            pub fn is_empty(self) -> bool {
+                self.len == 0
+            }
+
+            /// The device's address of the first element.
+            #[inline(always)]
+            pub fn as_ptr(self) -> $pointer {
+                self.address
+            }
+
+            /// A part of the view.
+            ///
+            /// # Panics
+            ///
+            /// If `range` runs backwards or past the end.
+            #[inline(always)]
+            #[track_caller]
+            #[must_use]
+            pub fn slice(self, range: Range<u32>) -> Self {
+                if range.start > range.end || range.end > self.len {
+                    sys::fail("the range runs backwards or past the end of the view");
+                }
+                Self { address: self.address.wrapping_add(range.start as usize), len: range.end - range.start }
+            }
+
+            /// The element at `index`.
+            ///
+            /// # Panics
+            ///
+            /// If `index` is out of bounds, or outside a kernel.
+            #[inline(always)]
+            #[track_caller]
+            pub fn get(self, index: u32) -> T {
+                check_index(index, self.len);
+                // SAFETY: just checked.
+                unsafe { self.get_unchecked(index) }
+            }
+        }
+
+        impl<T> Clone for $view<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $view<T> {}
+
+        impl<T> fmt::Debug for $view<T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}({:p}, len {})", stringify!($view), self.address, self.len)
+            }
+        }
+
+        // SAFETY: global memory is the same for every thread, and no access through a view races.
+        unsafe impl<T: Pod> Send for $view<T> {}
+        // SAFETY: as for `Send`.
+        unsafe impl<T: Pod> Sync for $view<T> {}
+
+        // SAFETY: `repr(C)`, and the visitor sees the view.
+        unsafe impl<T: Pod> KernelArg for $view<T> {
+            #[inline(always)]
+            fn visit(&self, visitor: &mut impl ArgVisitor) {
+                visitor.view(self.address as u64, u64::from(self.len) * size_of::<T>() as u64, Access::$access);
+            }
+        }
+    )*};
+}
+views! {
+    Slice, *const T, Read;
+    SliceMut, *mut T, ReadWrite;
+}
+
+impl<T: Pod> Slice<T> {
+    /// The element at `index`, or `fallback` if there is none.
+    ///
+    /// This check needs no branch, so a GPU can overlap the loads of several loop iterations, where
+    /// [`get`](Self::get) makes each wait for the check before it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get_or(self, index: u32, fallback: T) -> T {
+        sys::require_kernel();
+        // SAFETY: the address is followed only if it is inside the view.
+        unsafe {
+            memory::load_constant_or(self.address.wrapping_add(index as usize), index < self.len, fallback)
+        }
+    }
+
+    /// The element at `index`, with no check.
+    ///
+    /// # Safety
+    ///
+    /// `index` must be in bounds, and the caller a kernel.
+    #[inline(always)]
+    pub unsafe fn get_unchecked(self, index: u32) -> T {
+        // SAFETY: the caller's promise, and the view's.
+        unsafe { memory::load_constant(self.address.add(index as usize)) }
+    }
+}
+
+impl<T: Pod> SliceMut<T> {
+    /// Writes the element at `index`.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is out of bounds, or outside a kernel.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(self, index: u32, value: T) {
+        check_index(index, self.len);
+        // SAFETY: just checked.
+        unsafe { self.set_unchecked(index, value) }
+    }
+
+    /// The element at `index`, for atomic operations.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is out of bounds, or outside a kernel.
+    #[inline(always)]
+    #[track_caller]
+    pub fn at(self, index: u32) -> Atomic<T>
+    where
+        T: Scalar,
+    {
+        check_index(index, self.len);
+        // SAFETY: in bounds, and the handle cannot leave the thread, which the buffer outlives.
+        unsafe { Atomic::global(self.address.add(index as usize)) }
+    }
+
+    /// The element at `index`, with no check.
+    ///
+    /// # Safety
+    ///
+    /// `index` must be in bounds, and the caller a kernel.
+    #[inline(always)]
+    pub unsafe fn get_unchecked(self, index: u32) -> T {
+        // SAFETY: the caller's promise, and the view's.
+        unsafe { memory::load::<T, false>(self.address.add(index as usize)) }
+    }
+
+    /// Writes the element at `index`, with no check.
+    ///
+    /// # Safety
+    ///
+    /// `index` must be in bounds, and the caller a kernel.
+    #[inline(always)]
+    pub unsafe fn set_unchecked(self, index: u32, value: T) {
+        // SAFETY: the caller's promise, and the view's.
+        unsafe { memory::store::<T, false>(self.address.add(index as usize), value) }
+    }
+}

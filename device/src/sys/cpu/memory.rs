@@ -1,0 +1,85 @@
+//! Loads, stores and atomics on the CPU.
+
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use core::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use crate::sys::{AtomicWord, Update, Word};
+
+macro_rules! words {
+    ($($word:ty: $atomic:ty),*) => {$(
+        impl Word for $word {
+            #[inline]
+            unsafe fn load_constant(address: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { address.read() }
+            }
+
+            #[inline]
+            unsafe fn load_constant_or(address: *const Self, wanted: bool, fallback: Self) -> Self {
+                // SAFETY: the caller's promise.
+                if wanted { unsafe { address.read() } } else { fallback }
+            }
+
+            #[inline]
+            unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(address.cast_mut()) }.load(Relaxed)
+            }
+
+            #[inline]
+            unsafe fn load_acquire<const SHARED: bool>(address: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(address.cast_mut()) }.load(Acquire)
+            }
+
+            #[inline]
+            unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self) {
+                // SAFETY: the caller's promise.
+                unsafe { <$atomic>::from_ptr(address) }.store(value, Relaxed)
+            }
+        }
+    )*};
+}
+words!(u8: AtomicU8, u16: AtomicU16, u32: AtomicU32, u64: AtomicU64);
+
+macro_rules! atomic_words {
+    ($($word:ty: $atomic:ty, $signed:ty, $float:ty;)*) => {$(
+        impl AtomicWord for $word {
+            #[inline]
+            unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self) -> Self {
+                // SAFETY: the caller's promise.
+                let cell = unsafe { <$atomic>::from_ptr(address) };
+                match update {
+                    Update::Add => cell.fetch_add(value, Relaxed),
+                    Update::Min => cell.fetch_min(value, Relaxed),
+                    Update::Max => cell.fetch_max(value, Relaxed),
+                    Update::And => cell.fetch_and(value, Relaxed),
+                    Update::Or => cell.fetch_or(value, Relaxed),
+                    Update::Xor => cell.fetch_xor(value, Relaxed),
+                    Update::Swap => cell.swap(value, Relaxed),
+                    Update::AddFloat => cell.update(Relaxed, Relaxed, |old| {
+                        (<$float>::from_bits(old) + <$float>::from_bits(value)).to_bits()
+                    }),
+                    Update::MinSigned => cell.update(Relaxed, Relaxed, |old| (old as $signed).min(value as $signed) as Self),
+                    Update::MaxSigned => cell.update(Relaxed, Relaxed, |old| (old as $signed).max(value as $signed) as Self),
+                }
+            }
+
+            #[inline]
+            unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self) -> Self {
+                // SAFETY: the caller's promise.
+                let cell = unsafe { <$atomic>::from_ptr(address) };
+                cell.compare_exchange(current, new, Relaxed, Relaxed).unwrap_or_else(|found| found)
+            }
+        }
+    )*};
+}
+atomic_words! {
+    u32: AtomicU32, i32, f32;
+    u64: AtomicU64, i64, f64;
+}
+
+#[inline]
+pub fn fence<const BLOCK: bool>(sequential: bool) {
+    atomic::fence(if sequential { SeqCst } else { AcqRel });
+}

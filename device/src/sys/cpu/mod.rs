@@ -1,0 +1,155 @@
+//! The CPU back end, on `dynpar-cpu`.
+
+mod memory;
+mod runtime;
+
+use core::any::TypeId;
+use core::mem::MaybeUninit;
+use core::panic::Location;
+
+pub use dynpar_cpu::Entry;
+use dynpar_cpu::thread as cpu;
+pub use dynpar_cpu::thread::{ballot, block_scratch as context};
+pub use dynpar_cpu::thread::{block_dim, block_idx, clock_ns, grid_dim, lane, pause, sync_warp, thread_idx};
+pub use memory::*;
+pub use runtime::*;
+
+/// Defines a kernel's entry and gives its address.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __entry {
+    (
+        attrs: [$($attr:tt)*], generics: [$($generics:tt)*], where: [$($bounds:tt)*],
+        turbofish: [$($turbofish:tt)*], kernel: $kernel:ty, marker: $marker:literal
+    ) => {{
+        unsafe fn entry<$($generics)*>(params: *const u8) where $($bounds)* {
+            // SAFETY: a launcher passes the parameter of the kernel that it names.
+            unsafe { $crate::abi::enter::<$kernel>(params.cast::<$crate::abi::ParamsOf<$kernel>>().read()) }
+        }
+        entry::<$($turbofish)*>
+    }};
+}
+
+/// Names a kernel that dynpar did not compile, by the symbol of its entry: CUDA C++ linked into the
+/// module, or a plain `cuda_std` kernel. Gives a [`ForeignKernel`](crate::ForeignKernel).
+///
+/// The parameters are the entry's own, as in `foreign_kernel!(scale(data: *mut f32, len: u32))`.
+#[macro_export]
+macro_rules! foreign_kernel {
+    ($name:ident($($parameter:ident: $ty:ty),* $(,)?)) => {
+        $crate::ForeignKernel::<($($ty,)*)>::from_address(::core::ptr::null())
+    };
+}
+
+fn site(location: &'static Location<'static>) -> usize {
+    // One call may be compiled more than once, so the location's address is no identity.
+    (location.file().len() << 48) ^ ((location.line() as usize) << 16) ^ location.column() as usize
+}
+
+#[track_caller]
+pub fn barrier() {
+    barrier_count(false);
+}
+
+#[track_caller]
+pub fn barrier_count(predicate: bool) -> u32 {
+    cpu::barrier(predicate, site(Location::caller()))
+}
+
+/// `instance` tells apart the copies of a generic caller.
+#[track_caller]
+pub fn active_mask(instance: usize) -> u32 {
+    cpu::active_mask(site(Location::caller()) ^ instance.rotate_left(20))
+}
+
+/// What `value` is in lane `source`, or in this lane if that one is gone.
+pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeUninit<T> {
+    let address = (&raw const value).expose_provenance() as u64;
+    let [low, high] =
+        [address as u32, (address >> 32) as u32].map(|half| cpu::shuffle(mask, half, source % 32));
+    let theirs = core::ptr::with_exposed_provenance::<MaybeUninit<T>>(
+        (u64::from(high) << 32 | u64::from(low)) as usize,
+    );
+    // SAFETY: the source lane lent its `value`, and waits in `sync_warp` until all have read it.
+    let result = if theirs.is_null() { value } else { unsafe { theirs.read() } };
+    cpu::sync_warp(mask);
+    result
+}
+
+/// The same for a value with no padding, whose lanes may disagree on the type without harm.
+pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, mut value: T, source: u32) -> T {
+    for bytes in bytemuck::bytes_of_mut(&mut value).chunks_mut(4) {
+        let mut word = [0; 4];
+        word[..bytes.len()].copy_from_slice(bytes);
+        let word = cpu::shuffle(mask, u32::from_ne_bytes(word), source % 32).to_ne_bytes();
+        bytes.copy_from_slice(&word[..bytes.len()]);
+    }
+    value
+}
+
+pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
+    cpu::static_shared(TypeId::of::<(Site, T)>(), size_of::<T>()).cast()
+}
+
+pub fn dynamic_shared() -> (*mut u8, u32) {
+    cpu::dynamic_shared()
+}
+
+pub fn shared_to_generic<T>(address: *mut T) -> *mut T {
+    address
+}
+
+pub fn is_local_or_shared(address: u64) -> bool {
+    cpu::is_local_or_shared(address as *const u8)
+}
+
+/// A view may hold a GPU's address, or outlive its buffer, anywhere but in a kernel.
+#[track_caller]
+#[inline]
+pub fn require_kernel() {
+    assert!(cpu::in_kernel(), "only a kernel can use a view's elements; on the host, use the `Buffer`");
+}
+
+/// Runs a thread's body, and reports a panic in it to the host.
+pub fn guard(body: impl FnOnce()) {
+    if let Some(panic) = cpu::catch_panic(body) {
+        crate::failure::record_panic(&panic.file, panic.line, &panic.message, None);
+    }
+}
+
+#[cold]
+#[track_caller]
+pub fn fail(message: &'static str) -> ! {
+    panic!("{message}")
+}
+
+#[cold]
+#[track_caller]
+pub fn out_of_bounds(index: u32, len: u32) -> ! {
+    panic!("index out of bounds: the len is {len} but the index is {index}")
+}
+
+pub fn grid_barrier() {
+    cpu::grid_sync();
+}
+
+/// Prints a line that ends in a newline and a zero.
+pub fn print(line: &[u8]) {
+    std::print!("{}", String::from_utf8_lossy(&line[..line.len() - 1]));
+}
+
+pub fn sqrt_f32(x: f32) -> f32 {
+    x.sqrt()
+}
+
+pub fn sqrt_f64(x: f64) -> f64 {
+    x.sqrt()
+}
+
+pub fn fma_f32(a: f32, b: f32, c: f32) -> f32 {
+    a.mul_add(b, c)
+}
+
+pub fn fma_f64(a: f64, b: f64, c: f64) -> f64 {
+    a.mul_add(b, c)
+}

@@ -1,0 +1,194 @@
+//! NVIDIA GPUs, through PTX.
+
+#[path = "stock.rs"]
+mod compiler;
+mod memory;
+mod runtime;
+
+use core::arch::asm;
+use core::mem::MaybeUninit;
+use core::panic::Location;
+
+pub use compiler::*;
+pub use memory::*;
+pub use runtime::*;
+
+use crate::failure;
+
+/// The address of a kernel's entry.
+pub type Entry = *const ();
+
+/// Reads a special register that is fixed for the thread's life.
+macro_rules! special {
+    ($name:literal) => {{
+        let value: u32;
+        // SAFETY: it reads a register and nothing else.
+        unsafe { asm!(concat!("mov.u32 {}, %", $name, ";"), out(reg32) value, options(pure, nomem, nostack)) };
+        value
+    }};
+}
+
+#[inline(always)]
+pub fn lane() -> u32 {
+    special!("laneid")
+}
+
+#[inline(always)]
+pub fn clock_ns() -> u64 {
+    let now;
+    // SAFETY: it reads a register and nothing else.
+    unsafe { asm!("mov.u64 {}, %globaltimer;", out(reg64) now, options(nomem, nostack)) };
+    now
+}
+
+/// Called in a polling loop. The load that polls is pause enough.
+#[inline(always)]
+pub fn pause() {}
+
+/// What `value` is in lane `source`. If that lane is gone, the bits mean nothing.
+#[inline(always)]
+pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeUninit<T> {
+    #[repr(C)]
+    #[derive(Clone, Copy)]
+    union Padded<T: Copy> {
+        value: MaybeUninit<T>,
+        _alignment: [u32; 0],
+    }
+    let mut padded = Padded { value };
+    let words = (&raw mut padded).cast::<MaybeUninit<u32>>();
+    for at in 0..size_of::<Padded<T>>() / 4 {
+        // SAFETY: the union is a whole number of aligned words.
+        unsafe { words.add(at).write(shuffle_word(mask, words.add(at).read(), source)) };
+    }
+    // SAFETY: any bits are a `MaybeUninit`.
+    unsafe { padded.value }
+}
+
+#[inline(always)]
+pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, value: T, source: u32) -> T {
+    // SAFETY: the hardware gives some bits, and any bits are a `Pod`.
+    unsafe { shuffle(mask, MaybeUninit::new(value), source).assume_init() }
+}
+
+/// Never inlined, since each copy of the `asm!` would be an array of its own.
+#[inline(never)]
+pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
+    let address;
+    // SAFETY: it declares an array and takes its address.
+    unsafe {
+        asm!(
+            "{{ .shared .align 16 .b8 array[{bytes}]; mov.u64 {address}, array; }}",
+            bytes = const if size_of::<T>() == 0 { 1 } else { size_of::<T>() },
+            address = out(reg64) address,
+            options(nomem, nostack),
+        );
+    }
+    address
+}
+
+#[inline(always)]
+pub fn dynamic_shared() -> (*mut u8, u32) {
+    (dynamic_shared_base(), special!("dynamic_smem_size"))
+}
+
+#[inline(always)]
+pub fn shared_to_generic<T>(address: *mut T) -> *mut T {
+    let generic: u64;
+    // SAFETY: arithmetic on an address.
+    unsafe {
+        asm!("cvta.shared.u64 {}, {};", out(reg64) generic, in(reg64) address as u64, options(pure, nomem, nostack))
+    };
+    generic as *mut T
+}
+
+#[inline(always)]
+pub fn is_local_or_shared(address: u64) -> bool {
+    let found: u32;
+    // SAFETY: arithmetic on an address.
+    unsafe {
+        asm!(
+            "{{ .reg .pred l, s; isspacep.local l, {0}; isspacep.shared s, {0}; or.pred l, l, s; selp.u32 {1}, 1, 0, l; }}",
+            in(reg64) address,
+            out(reg32) found,
+            options(pure, nomem, nostack),
+        );
+    }
+    found != 0
+}
+
+#[inline(always)]
+pub fn require_kernel() {}
+
+#[inline(always)]
+pub fn guard(body: impl FnOnce()) {
+    body();
+}
+
+/// Ends this thread alone. A trap would destroy the context.
+#[inline(always)]
+fn exit() -> ! {
+    // SAFETY: barriers and shuffles go on without a thread that has exited.
+    unsafe { asm!("exit;", options(noreturn, nostack)) }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn fail(message: &'static str) -> ! {
+    let location = Location::caller();
+    failure::record_panic(location.file(), location.line(), message, None);
+    exit()
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn out_of_bounds(index: u32, len: u32) -> ! {
+    let location = Location::caller();
+    failure::record_panic(location.file(), location.line(), "", Some((index, len)));
+    exit()
+}
+
+#[inline(always)]
+pub fn grid_barrier() {
+    use crate::atomic::Ordering::{AcqRel, Acquire, Release};
+
+    /// A block that returns without calling never arrives, and the others must not wait for ever.
+    const PATIENCE_NS: u64 = 10_000_000_000;
+
+    barrier();
+    if crate::thread::first_in_block() {
+        // The low half counts arrivals and the high half rounds, so any round can be the first.
+        let state = crate::context::outcome_word!(grid_barrier);
+        let blocks = crate::thread::grid_dim().volume();
+        let before = state.fetch_add(1, AcqRel);
+        if u64::from(before as u32) + 1 == blocks {
+            state.fetch_add((1 << 32) - blocks, Release);
+        }
+        let start = clock_ns();
+        while state.load(Acquire) >> 32 == before >> 32 && !failure::any_panic() {
+            if clock_ns() - start > PATIENCE_NS {
+                fail("a block did not reach `grid::sync` within 10 seconds; every thread must call it");
+            }
+        }
+    }
+    barrier();
+}
+
+macro_rules! arithmetic {
+    ($($name:ident($($arg:ident),*): $ty:ty, $reg:ident = $text:literal;)*) => {$(
+        #[inline(always)]
+        pub fn $name($($arg: $ty),*) -> $ty {
+            let result;
+            // SAFETY: arithmetic on registers.
+            unsafe { asm!($text, out($reg) result, $(in($reg) $arg.to_bits(),)* options(pure, nomem, nostack)) };
+            <$ty>::from_bits(result)
+        }
+    )*};
+}
+arithmetic! {
+    sqrt_f32(x): f32, reg32 = "sqrt.rn.f32 {}, {};";
+    sqrt_f64(x): f64, reg64 = "sqrt.rn.f64 {}, {};";
+    fma_f32(a, b, c): f32, reg32 = "fma.rn.f32 {}, {}, {}, {};";
+    fma_f64(a, b, c): f64, reg64 = "fma.rn.f64 {}, {}, {}, {};";
+}

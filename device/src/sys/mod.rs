@@ -1,0 +1,67 @@
+//! The one place where a GPU and the CPU back end differ. Both halves offer the same items.
+//!
+//! An address in shared memory is whatever the back end's shared loads take: on a GPU, an offset
+//! into the block's window. `shared_to_generic` makes a pointer of it.
+
+#[cfg(not(target_arch = "nvptx64"))]
+mod cpu;
+#[cfg(target_arch = "nvptx64")]
+mod gpu;
+
+#[cfg(not(target_arch = "nvptx64"))]
+pub use cpu::*;
+#[cfg(target_arch = "nvptx64")]
+pub use gpu::*;
+
+/// What a load or a store moves at once.
+///
+/// Each function needs an aligned address of a live value, in shared memory if `SHARED` and in
+/// global memory otherwise. Every access that can race with it must be one of these.
+pub trait Word: bytemuck::Pod {
+    /// Reads global memory that nothing writes while the grid runs.
+    unsafe fn load_constant(address: *const Self) -> Self;
+    /// The same without a branch. `address` is not touched unless `wanted`.
+    unsafe fn load_constant_or(address: *const Self, wanted: bool, fallback: Self) -> Self;
+    unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self;
+    unsafe fn load_acquire<const SHARED: bool>(address: *const Self) -> Self;
+    unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self);
+}
+
+/// A word with relaxed read-modify-write operations, under the rules of [`Word`].
+pub trait AtomicWord: Word + PartialEq {
+    unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self) -> Self;
+    unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self) -> Self;
+}
+
+#[derive(Clone, Copy)]
+pub enum Update {
+    Add,
+    AddFloat,
+    Min,
+    MinSigned,
+    Max,
+    MaxSigned,
+    And,
+    Or,
+    Xor,
+    Swap,
+}
+
+/// A stream as the device runtime knows it.
+#[derive(Clone, Copy)]
+pub enum RawStream {
+    FireAndForget,
+    Tail,
+    Block,
+    Named(u64),
+}
+
+/// A kernel's parameter, in the two parts that the runtime holds.
+pub struct RawParams<'a> {
+    pub header: &'a crate::abi::Header,
+    pub args: *const ArgWord,
+    pub arg_words: u32,
+}
+
+/// Eight bytes of a kernel's arguments, which may be padding.
+pub type ArgWord = core::mem::MaybeUninit<u64>;

@@ -1,0 +1,103 @@
+//! What the 32 lanes of a warp do together.
+//!
+//! A `mask` has a bit for each lane that takes part. The caller's own is always added. All of those
+//! lanes that have not returned must make the same call with the same mask. A value read from any
+//! other lane is unspecified.
+
+use bytemuck::Pod;
+
+use crate::atomic::Scalar;
+use crate::{Reduction, sys};
+
+/// The lanes in a warp.
+pub const WARP_SIZE: u32 = 32;
+
+/// The mask of a whole warp.
+pub const FULL_MASK: u32 = u32::MAX;
+
+/// The thread's position in its warp.
+#[inline(always)]
+pub fn lane_id() -> u32 {
+    sys::lane()
+}
+
+#[inline(always)]
+fn with_caller(mask: u32) -> u32 {
+    mask | 1 << lane_id()
+}
+
+/// The lanes that happen to be running this call together. That may be fewer than took the branch.
+#[inline(always)]
+#[track_caller]
+pub fn activemask() -> u32 {
+    sys::active_mask(0)
+}
+
+/// Waits for the lanes of `mask`, and makes their earlier writes visible.
+#[inline(always)]
+pub fn sync_warp(mask: u32) {
+    sys::sync_warp(with_caller(mask));
+}
+
+/// A bit for each lane of `mask` whose `predicate` holds.
+#[inline(always)]
+pub fn ballot(mask: u32, predicate: bool) -> u32 {
+    sys::ballot(with_caller(mask), predicate)
+}
+
+/// Whether `predicate` holds in any lane of `mask`.
+#[inline(always)]
+pub fn any(mask: u32, predicate: bool) -> bool {
+    ballot(mask, predicate) != 0
+}
+
+/// Whether `predicate` holds in every lane of `mask` that calls.
+#[inline(always)]
+pub fn all(mask: u32, predicate: bool) -> bool {
+    ballot(mask, !predicate) == 0
+}
+
+/// The `value` of lane `source`, modulo 32.
+#[inline(always)]
+pub fn shuffle<T: Pod>(mask: u32, value: T, source: u32) -> T {
+    sys::shuffle_plain(with_caller(mask), value, source)
+}
+
+/// The `value` of the lane `delta` below, or the caller's own if there is none.
+#[inline(always)]
+pub fn shuffle_up<T: Pod>(mask: u32, value: T, delta: u32) -> T {
+    shuffle(mask, value, lane_id().checked_sub(delta).unwrap_or(lane_id()))
+}
+
+/// The `value` of the lane `delta` above, or the caller's own if there is none.
+#[inline(always)]
+pub fn shuffle_down<T: Pod>(mask: u32, value: T, delta: u32) -> T {
+    shuffle(mask, value, if delta < WARP_SIZE - lane_id() { lane_id() + delta } else { lane_id() })
+}
+
+/// The `value` of the lane whose number differs from the caller's in `bits`.
+#[inline(always)]
+pub fn shuffle_xor<T: Pod>(mask: u32, value: T, bits: u32) -> T {
+    shuffle(mask, value, lane_id() ^ bits)
+}
+
+/// Combines the `value` of all 32 lanes, which must all call. Each gets the result.
+#[inline(always)]
+pub fn reduce<T: Scalar, R: Reduction<T>>(mut value: T, _: R) -> T {
+    for step in 0..5 {
+        value = R::combine(value, shuffle_xor(FULL_MASK, value, 16 >> step));
+    }
+    value
+}
+
+/// Combines the `value` of the caller and the lanes below it. The whole warp must call.
+#[inline(always)]
+pub fn inclusive_scan<T: Scalar, R: Reduction<T>>(mut value: T, _: R) -> T {
+    for step in 0..5 {
+        let below = shuffle(FULL_MASK, value, lane_id().wrapping_sub(1 << step));
+        if lane_id() >= 1 << step {
+            value = R::combine(below, value);
+        }
+    }
+    value
+}

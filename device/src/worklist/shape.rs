@@ -1,0 +1,121 @@
+//! The three ways to give a level's tasks to threads.
+
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use super::Level;
+use crate::ranges::{Each, run_on_warp};
+use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::{Scope, thread};
+
+const THREADS: u32 = 256;
+const WARPS: u32 = THREADS / WARP_SIZE;
+
+/// One block's part in a level.
+#[derive(Clone, Copy)]
+pub struct Share {
+    /// The level's tasks: at most the list's capacity.
+    pub tasks: u32,
+    pub rank: u32,
+    pub blocks: u32,
+}
+
+pub trait Shape<T>: Copy + Send + 'static {
+    /// The tasks that one block runs sooner than a grid could be launched for them.
+    const BLOCK_TASKS: u32;
+    /// The tasks that keep every thread of a block busy.
+    const FULL_BLOCK_TASKS: u32;
+
+    fn threads(&self) -> u32 {
+        THREADS
+    }
+
+    /// Every thread of the block calls it.
+    fn run(&self, scope: Scope, level: Level<T>, share: Share);
+}
+
+/// `first`, `first + stride` and so on, below `end`.
+#[inline(always)]
+fn strided(first: u32, stride: u32, end: u32) -> impl Iterator<Item = u32> {
+    core::iter::successors(Some(first), move |at| at.checked_add(stride)).take_while(move |&at| at < end)
+}
+
+#[derive(Clone, Copy)]
+pub struct PerThread<F>(pub F);
+
+impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerThread<F> {
+    const BLOCK_TASKS: u32 = THREADS;
+    const FULL_BLOCK_TASKS: u32 = THREADS;
+
+    #[inline(always)]
+    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+        for position in
+            strided(share.rank * THREADS + thread::thread_idx_x(), share.blocks * THREADS, share.tasks)
+        {
+            // SAFETY: below the number of tasks.
+            self.0(scope, level, unsafe { level.task(position) });
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct PerIndex<V>(pub V);
+
+impl<T, V, F> Shape<T> for PerIndex<V>
+where
+    T: Pod,
+    V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
+    F: Fn(u32) + Copy + Send + 'static,
+{
+    const BLOCK_TASKS: u32 = 8 * WARPS;
+    const FULL_BLOCK_TASKS: u32 = THREADS;
+
+    #[inline(always)]
+    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+        // The fewer tasks a warp has, the fewer steps their loops take.
+        let warps = share.blocks * WARPS;
+        let per_warp = share.tasks.div_ceil(warps).min(WARP_SIZE);
+        let warp = thread::thread_idx_x() / WARP_SIZE + share.rank * WARPS;
+        for first in strided(warp * per_warp, warps * per_warp, share.tasks) {
+            let (mut range, mut job) = (0..0, MaybeUninit::uninit());
+            if warp::lane_id() < per_warp.min(share.tasks - first) {
+                // SAFETY: below the number of tasks.
+                let (indices, body) = self.0(level, unsafe { level.task(first + warp::lane_id()) });
+                (range, job) = (indices, MaybeUninit::new(Each(body)));
+            }
+            if warp::ballot(FULL_MASK, true) != FULL_MASK {
+                return;
+            }
+            // SAFETY: the whole warp is here, and a lane without a job has an empty range.
+            unsafe { run_on_warp(scope, range.start, range.end.saturating_sub(range.start), job) };
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct PerBlock<F> {
+    pub threads: u32,
+    pub body: F,
+}
+
+impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerBlock<F> {
+    const BLOCK_TASKS: u32 = 1;
+    const FULL_BLOCK_TASKS: u32 = 1;
+
+    #[inline(always)]
+    fn threads(&self) -> u32 {
+        self.threads
+    }
+
+    #[inline(always)]
+    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+        for position in strided(share.rank, share.blocks, share.tasks) {
+            // SAFETY: below the number of tasks.
+            (self.body)(scope, level, unsafe { level.task(position) });
+            // The next task reuses the shared memory.
+            thread::sync_threads();
+        }
+    }
+}
