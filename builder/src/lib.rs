@@ -1,1 +1,29 @@
-//! Compiles a dynpar kernel crate to PTX and checked cubins from build.rs.
+//! Compiles a dynpar kernel crate to PTX and checked cubins, from a build script.
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() -> Result<(), dynpar_build::Error> {
+//!     dynpar_build::CudaBuilder::new("kernels").build()?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! The program then embeds the result with `dynpar::include_kernels!("kernels")`, which takes the
+//! kernel package's name.
+
+mod architectures;
+mod builder;
+mod cubin;
+mod error;
+mod files;
+mod image;
+mod kernel_crate;
+mod link;
+mod ptx;
+mod report;
+mod rustc;
+mod script;
+
+pub use builder::CudaBuilder;
+pub use error::Error;
+pub use report::Report;

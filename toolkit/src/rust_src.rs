@@ -15,10 +15,10 @@ const GPU_FLAGS: &[&str] = &[
     "-Zmir-enable-passes=-JumpThreading",
     // A merged entry would call or alias another, and PTX allows neither.
     "-Zmerge-functions=disabled",
-    // `#[kernel]` expands to these in any crate. A crate may also have turned them on itself.
-    "-Zcrate-attr=feature(abi_ptx,asm_experimental_arch)",
-    "-Aunused-features",
 ];
+
+/// What `#[kernel]` expands to needs these. rustc refuses them for a crate that has them already, as `core` does.
+const KERNEL_FLAGS: &str = "['-Zcrate-attr=feature(abi_ptx,asm_experimental_arch)', '-Aunused-features']";
 
 /// The `rust-src` component.
 #[derive(Clone, Debug)]
@@ -65,9 +65,17 @@ impl RustSrc {
     }
 
     /// A cargo command that compiles for the GPU, free of the flags and wrappers meant for the host.
-    pub fn gpu_cargo(&self, subcommand: &str, target_dir: &Path) -> Command {
+    ///
+    /// `kernels` names the packages that may hold kernels.
+    pub fn gpu_cargo(&self, subcommand: &str, profile: &str, kernels: &[&str], target_dir: &Path) -> Command {
         let mut cargo = self.cargo(subcommand, GPU_TARGET, "core,alloc", target_dir);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", GPU_FLAGS.join("\x1f"));
+        cargo.args(["--profile", profile, "-Zprofile-rustflags"]);
+        for package in kernels {
+            cargo
+                .arg("--config")
+                .arg(format!("profile.{profile}.package.{package:?}.rustflags={KERNEL_FLAGS}"));
+        }
         cargo
     }
 

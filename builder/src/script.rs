@@ -1,0 +1,48 @@
+//! What cargo tells a build script, and what the script tells cargo.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Cause, Result};
+
+pub struct Script {
+    pub package_dir: PathBuf,
+    pub out_dir: PathBuf,
+}
+
+impl Script {
+    pub fn from_env() -> Result<Self> {
+        let path = |name| env::var_os(name).map(PathBuf::from).ok_or(Cause::NotInBuildScript(name));
+        Ok(Self { package_dir: path("CARGO_MANIFEST_DIR")?, out_dir: path("OUT_DIR")? })
+    }
+
+    /// The folder for GPU work. Kernels are built one way only, so all profiles and tools share it.
+    pub fn work_dir(&self) -> PathBuf {
+        if let Some(folder) = env::var_os("DYNPAR_WORK_DIR").filter(|folder| !folder.is_empty()) {
+            return self.package_dir.join(folder);
+        }
+        // OUT_DIR is TARGET_DIR/[TRIPLE/]PROFILE/build/PACKAGE/out.
+        let build = self.out_dir.ancestors().take(4).find(|folder| folder.ends_with("build"));
+        let Some(mut root) = build.and_then(|build| build.ancestors().nth(2)) else {
+            return self.out_dir.join("dynpar-work");
+        };
+        if env::var_os("TARGET").is_some_and(|triple| root.ends_with(triple)) {
+            root = root.parent().unwrap_or(root);
+        }
+        root.join("dynpar")
+    }
+}
+
+pub fn watch_file(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+pub fn watch_variable(name: &str) {
+    println!("cargo::rerun-if-env-changed={name}");
+}
+
+pub fn warn(message: &str) {
+    for line in message.lines() {
+        println!("cargo::warning={line}");
+    }
+}

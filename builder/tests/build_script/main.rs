@@ -1,0 +1,58 @@
+//! Runs the builder the way cargo runs a build script: this program starts itself as the script.
+
+mod kernel_crates;
+mod linking;
+mod project;
+mod toolkits;
+
+use dynpar_toolkit::{RustSrc, Toolkit};
+use libtest_mimic::{Arguments, Trial};
+
+/// Names each function as a test, to be ignored unless `$ready`.
+macro_rules! trials {
+    ($ready:expr, $module:ident: $($test:ident),+ $(,)?) => {
+        vec![$(
+            Trial::test(concat!(stringify!($module), "::", stringify!($test)), || {
+                $module::$test();
+                Ok(())
+            })
+            .with_ignored_flag(!$ready)
+        ),+]
+    };
+}
+
+fn main() -> Result<(), dynpar_build::Error> {
+    if let Some(builder) = project::builder_from_env() {
+        return builder.build().map(drop);
+    }
+    let has_linker = Toolkit::find().is_ok_and(|toolkit| toolkit.linker().is_some());
+    let has_rust_src = RustSrc::find().is_ok();
+    let groups = [
+        trials!(true, toolkits: a_missing_archive_lists_the_places_tried, a_bad_architecture_names_its_origin),
+        trials!(cfg!(unix), toolkits: native_without_a_gpu_says_so),
+        trials!(has_linker && cfg!(unix), toolkits: an_empty_cubin_fails_the_build, native_asks_the_driver),
+        trials!(has_linker, toolkits: without_a_linker_the_ptx_is_still_embedded),
+        trials!(toolkits::cuda_12().is_some(), toolkits: cuda_12_links_what_it_knows),
+        trials!(has_linker, linking:
+            the_environment_overrides_the_script,
+            the_report_says_what_each_kernel_lost,
+            an_architecture_that_the_archive_lacks_is_named,
+            an_empty_intersection_is_an_error,
+            an_undefined_symbol_is_demangled,
+            foreign_ptx_joins_the_module,
+            launch_bounds_survive_a_large_function,
+            unchanged_ptx_is_not_linked_again,
+            bad_inputs_are_explained,
+        ),
+        trials!(has_linker && has_rust_src, kernel_crates:
+            a_crate_builds_despite_the_hosts_flags,
+            an_edit_rebuilds_and_nothing_else_does,
+            compile_errors_are_rustcs_own,
+            features_follow_the_host,
+            a_git_dependency_builds,
+            a_patched_registry_dependency_builds,
+            a_missing_crate_is_explained,
+        ),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), groups.into_iter().flatten().collect()).exit()
+}
