@@ -1,0 +1,44 @@
+//! Where the workspace is, and cargo's view of it.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::process;
+
+pub fn root() -> PathBuf {
+    // Cargo's value at run time stays right when two checkouts share a target folder.
+    let package = env::var_os("CARGO_MANIFEST_DIR").unwrap_or_else(|| env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&package).parent().unwrap_or(Path::new(".")).to_owned()
+}
+
+pub fn cargo(subcommand: &str) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.arg(subcommand);
+    forget_package(&mut cargo);
+    cargo
+}
+
+/// Hides what `cargo run` set for this program. Build scripts that watch it would run again.
+pub fn forget_package(cargo: &mut Command) {
+    for (name, _) in env::vars_os() {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+        {
+            cargo.env_remove(name);
+        }
+    }
+}
+
+pub fn metadata() -> Result<Value> {
+    let text = process::output(cargo("metadata").args(["--format-version=1", "--no-deps"]))?;
+    serde_json::from_str(&text).context("cannot read the output of `cargo metadata`")
+}
+
+pub fn target_dir() -> Result<PathBuf> {
+    Ok(metadata()?["target_directory"].as_str().context("cargo names no target folder")?.into())
+}
