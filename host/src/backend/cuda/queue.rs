@@ -1,0 +1,115 @@
+//! A CUDA stream as a queue.
+
+use std::any::Any;
+use std::time::Duration;
+
+use super::sys::{Event, Primary, Stream};
+use crate::Result;
+use crate::backend::{Pattern, Queue, QueueKind};
+
+pub(super) struct CudaQueue {
+    context: Primary,
+    pub stream: Stream,
+    /// An adopted stream may be gone by the time its work is waited for, so there this event is
+    /// recorded behind each piece of work and stands for the stream. A stream of our own saves that
+    /// cost, and records it only when another must follow.
+    event: Event,
+    adopted: bool,
+}
+
+impl CudaQueue {
+    pub fn new(context: Primary, kind: QueueKind) -> Result<Self> {
+        let _current = context.enter()?;
+        let event = Event::create(false)?;
+        let (stream, adopted) = match kind {
+            QueueKind::Ordinary => (Stream::create(false)?, false),
+            QueueKind::Service => (Stream::create(true)?, false),
+            // SAFETY: the handle is only used to add work, when whoever adopted it keeps it alive.
+            QueueKind::Adopted(handle) => (unsafe { Stream::from_raw(handle) }, true),
+        };
+        Ok(Self { context, stream, event, adopted })
+    }
+
+    pub fn of(queue: &dyn Queue) -> &Self {
+        (queue as &dyn Any).downcast_ref().expect("a device is given only its own queues")
+    }
+}
+
+impl Drop for CudaQueue {
+    fn drop(&mut self) {
+        if !self.adopted {
+            let _current = self.context.enter();
+            // SAFETY: this queue made the stream and is its last user.
+            unsafe { self.stream.destroy() };
+        }
+    }
+}
+
+impl Queue for CudaQueue {
+    fn seal(&self) -> Result<bool> {
+        if self.adopted {
+            let _current = self.context.enter()?;
+            self.stream.record(&self.event)?;
+        }
+        Ok(false)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        let _current = self.context.enter()?;
+        if self.adopted { self.event.synchronize() } else { self.stream.synchronize() }
+    }
+
+    fn is_done(&self) -> Result<bool> {
+        let _current = self.context.enter()?;
+        if self.adopted { self.event.is_done() } else { self.stream.is_done() }
+    }
+
+    fn follow(&self, earlier: &dyn Queue) -> Result<()> {
+        let earlier = Self::of(earlier);
+        let _current = self.context.enter()?;
+        if !earlier.adopted {
+            earlier.stream.record(&earlier.event)?;
+        }
+        self.stream.wait_for(&earlier.event)
+    }
+
+    fn stopwatch(&self) -> Result<Box<dyn FnOnce() -> Result<Duration> + '_>> {
+        let _current = self.context.enter()?;
+        let (start, end) = (Event::create(true)?, Event::create(true)?);
+        self.stream.record(&start)?;
+        Ok(Box::new(move || {
+            let _current = self.context.enter()?;
+            self.stream.record(&end)?;
+            end.synchronize()?;
+            end.since(&start)
+        }))
+    }
+
+    fn handle(&self) -> Option<usize> {
+        Some(self.stream.raw())
+    }
+
+    unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.write(target, bytes) }
+    }
+
+    unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.read(source, bytes) }
+    }
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.copy(target, source, bytes as usize) }
+    }
+
+    unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.stream.fill(target, bytes as usize, pattern) }
+    }
+}

@@ -1,0 +1,157 @@
+//! The one place where the GPU and the CPU differ.
+//!
+//! A back end gives memory, ordered queues of work, and loaded code. Everything above it, from
+//! budgets to reports, is the same for both.
+
+pub(crate) mod cpu;
+pub(crate) mod cuda;
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::time::Duration;
+
+use dynpar_device::Grid;
+use dynpar_device::abi::Entry;
+
+use crate::{DeviceInfo, Image, Result, Route};
+
+/// What every allocation is aligned to.
+pub(crate) const ALIGNMENT: u64 = 256;
+
+/// A device.
+pub(crate) trait Driver: Send + Sync {
+    /// Describes it, with its limits as they are now.
+    fn info(&self) -> Result<DeviceInfo>;
+
+    /// At least one byte of device memory, which may hold anything.
+    fn allocate(&self, bytes: u64) -> Result<Memory>;
+
+    /// The same, in memory that the host reads with a plain load; and the host's address for it.
+    fn allocate_mapped(&self, bytes: u64) -> Result<(Memory, usize)>;
+
+    fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>>;
+
+    fn load(&self, source: Source) -> Result<Box<dyn Code>>;
+
+    /// Waits until the device is idle, then sets a limit.
+    fn set_limit(&self, limit: DeviceLimit) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum DeviceLimit {
+    PendingLaunches(u32),
+    HeapBytes(u64),
+}
+
+/// An allocation. Dropping it frees it, so its owner must first wait for the work that uses it.
+pub(crate) struct Memory {
+    pub address: u64,
+    pub bytes: u64,
+    free: Option<Box<dyn FnOnce() + Send + Sync>>,
+}
+
+impl Memory {
+    fn new(address: u64, bytes: u64, free: impl FnOnce() + Send + Sync + 'static) -> Self {
+        Self { address, bytes, free: Some(Box::new(free)) }
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let Some(free) = self.free.take() {
+            free();
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum QueueKind {
+    /// Ordered with CUDA's default stream, as cust's streams are.
+    Ordinary,
+    /// Ordered with nothing, for the runtime's own copies.
+    Service,
+    /// Somebody else's stream, which is only sure to be alive while work is being added to it.
+    Adopted(usize),
+}
+
+/// What a fill repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pattern {
+    Byte(u8),
+    Word(u32),
+}
+
+/// A stream. In its unsafe methods, each device range must be valid until the work is done.
+pub(crate) trait Queue: Any + Send + Sync {
+    /// Notes that a piece of work has been added whole, and tells whether it is sure to be done
+    /// already. The three methods below cover all work before the last call.
+    fn seal(&self) -> Result<bool>;
+
+    fn synchronize(&self) -> Result<()>;
+
+    fn is_done(&self) -> Result<bool>;
+
+    /// Makes later work here wait for `earlier`, a queue of the same device.
+    fn follow(&self, earlier: &dyn Queue) -> Result<()>;
+
+    /// Starts timing. The result stops, waits, and gives the time that the queue took in between.
+    fn stopwatch(&self) -> Result<Box<dyn FnOnce() -> Result<Duration> + '_>>;
+
+    /// The stream's `CUstream`, if it has one.
+    fn handle(&self) -> Option<usize>;
+
+    /// If `bytes` may be page-locked, it must also last until the work is done.
+    unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()>;
+
+    /// Returns once the queue's earlier work and this copy are done.
+    unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()>;
+
+    unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()>;
+
+    /// The range must be aligned for the pattern.
+    unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()>;
+}
+
+/// What a module is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub image: Option<&'a Image>,
+    pub route: Route,
+    pub foreign_ptx: &'a [&'a str],
+    pub archive: &'a [u8],
+}
+
+/// One grid for the host to launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub symbol: &'a str,
+    /// The Rust function and its name; none for foreign code.
+    pub native: Option<(Entry, &'static str)>,
+    pub grid: Grid,
+    /// The address of each parameter. A Rust kernel has one.
+    pub params: &'a [*mut c_void],
+    /// The size of that one.
+    pub param_bytes: usize,
+    pub cooperative: bool,
+}
+
+impl Call<'_> {
+    pub fn name(&self) -> &str {
+        self.native.map_or(self.symbol, |(_, name)| name)
+    }
+}
+
+/// A loaded module.
+pub(crate) trait Code: Send + Sync {
+    /// The compute capability that it was built for; none if it runs every kernel.
+    fn architecture(&self) -> Option<u32>;
+
+    /// How it was loaded; none if it is part of the program.
+    fn route(&self) -> Option<Route>;
+
+    /// How many blocks of the call's size can be resident at once.
+    fn resident_blocks(&self, call: &Call) -> Result<u32>;
+
+    /// Adds `calls` to `queue`, in order. Each must be sound to run with its parameters.
+    unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()>;
+}

@@ -1,0 +1,182 @@
+//! Launching a kernel, and hearing how it went.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use dynpar_device::abi::{DRAIN_THREADS, Drain, Header, Params, ParamsOf, name_of};
+use dynpar_device::{ArgList, KernelArg};
+
+use crate::backend::Call;
+use crate::runtime::{Addresses, Flight, Needs, Request, Timeline, Uses};
+use crate::{Device, Error, Grid, HostKernel, IntoArgs, LaunchError, Limits, Module, Report, Result, Stream};
+
+const DEFAULT_TRACE_CAPACITY: u32 = 1 << 18;
+
+/// The options of a launch, from [`Module::launcher`]. One value can make many launches.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Launcher<'a> {
+    pub(crate) module: &'a Module,
+    stream: Option<&'a Stream>,
+    limits: Limits,
+    trace: Option<u32>,
+    pub(crate) cooperative: bool,
+}
+
+impl<'a> Launcher<'a> {
+    pub(crate) fn new(module: &'a Module) -> Self {
+        Self { module, stream: None, limits: module.limits(), trace: None, cooperative: false }
+    }
+
+    /// Launches on `stream` instead of the device's own.
+    pub fn stream(self, stream: &'a Stream) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
+    /// Uses these limits instead of the module's.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Records when each of the first 262,144 grids ran, for [`Report::trace`].
+    pub fn traced(self) -> Self {
+        self.trace_capacity(DEFAULT_TRACE_CAPACITY)
+    }
+
+    /// Like [`traced`](Self::traced), with room for this many grids at 64 bytes each.
+    pub fn trace_capacity(self, grids: u32) -> Self {
+        Self { trace: Some(grids), ..self }
+    }
+
+    /// Makes all blocks resident at once, so that the kernel may use a grid-wide barrier. It cannot
+    /// have a `Scope`, nor more than [`Module::max_cooperative_blocks`].
+    pub fn cooperative(self) -> Self {
+        Self { cooperative: true, ..self }
+    }
+
+    /// Launches `K`, as [`Module::launch`] does.
+    pub fn launch<K: HostKernel>(self, grid: Grid, args: impl IntoArgs<K::Args>) -> Result<Launch> {
+        let (module, kernel) = (self.module, name_of::<K>());
+        let architecture = self.check::<K>(grid)?;
+        let needs = match (K::INFO.scoped != 0 || self.trace.is_some(), self.cooperative) {
+            (false, false) => Needs::Flat,
+            (false, true) => Needs::Cooperative,
+            (true, false) => Needs::Scoped { trace: self.trace },
+            (true, true) => return Err(Error::CooperativeScope { kernel: kernel.into() }),
+        };
+        let (args, mut uses) = (args.into_args().pack(), Uses::default());
+        args.visit(&mut uses);
+
+        let call = Call { cooperative: self.cooperative, ..call_of::<K>(grid, &[]) };
+        self.submit(&call, kernel, needs, &uses, |stream, Addresses { outcome, arena, budget }| {
+            let multiprocessors = module.device.context().info.multiprocessors;
+            let header =
+                Header::root(outcome, arena, self.limits.settings(budget, multiprocessors, architecture));
+            let header = if self.trace.is_some() { header.traced() } else { header };
+            let header = if self.cooperative { header.cooperative() } else { header };
+            let (mut own, mut drain) = (Params { header, args }, Params { header, args: () });
+            let params: [*mut c_void; 2] = [(&raw mut own).cast(), (&raw mut drain).cast()];
+            let calls = [
+                Call { params: &params[..1], ..call },
+                call_of::<Drain>(Grid::new(1, DRAIN_THREADS), &params[1..]),
+            ];
+            // SAFETY: each entry gets the parameter that its kernel declares. The views are of live
+            // buffers that wait for this launch, and the outcome, arena and budget are its own.
+            unsafe { module.program.code.launch(&*stream.queue, &calls[..1 + usize::from(arena.is_some())]) }
+        })
+    }
+
+    /// What typed and foreign launches share.
+    pub(crate) fn submit(
+        self,
+        call: &Call,
+        kernel: &'static str,
+        needs: Needs,
+        uses: &Uses,
+        launch: impl FnOnce(&Timeline, Addresses) -> Result<()>,
+    ) -> Result<Launch> {
+        let (Module { device, program, .. }, limits, name) = (self.module, self.limits, call.name());
+        limits.check()?;
+        let stream = match self.stream {
+            Some(stream) => device.check_same(&stream.device, "stream").map(|()| &stream.timeline)?,
+            None => device.stream(),
+        };
+        if call.grid.is_empty() {
+            return Ok(Launch { device: device.clone(), flight: None });
+        }
+        if call.cooperative {
+            let (blocks, fit) = (call.grid.blocks.volume(), program.code.resident_blocks(call)?);
+            if blocks > u64::from(fit) {
+                return Err(Error::CooperativeTooLarge { kernel: name.into(), blocks, fit });
+            }
+        }
+        let request = Request {
+            stream,
+            owner: device.unreported(),
+            program,
+            name,
+            kernel,
+            grid: call.grid,
+            limits,
+            needs,
+            uses,
+        };
+        let flight = device.context().submit(request, |given| launch(stream, given))?;
+        Ok(Launch { device: device.clone(), flight: Some(flight) })
+    }
+
+    pub(crate) fn resident_blocks<K: HostKernel>(self, grid: Grid) -> Result<u32> {
+        self.check::<K>(grid)?;
+        self.module.program.code.resident_blocks(&call_of::<K>(grid, &[]))
+    }
+
+    /// Applies the rules that device launches also meet, and returns the module's architecture.
+    fn check<K: HostKernel>(self, grid: Grid) -> Result<u16> {
+        let architecture = self.module.architecture().map_or(u16::MAX, |architecture| architecture as u16);
+        grid.check(K::INFO, architecture).map(|()| architecture).map_err(|cause| {
+            let (kernel, needs, has) =
+                (name_of::<K>().into(), K::INFO.min_architecture.into(), architecture.into());
+            match cause {
+                LaunchError::Architecture => Error::KernelNeedsNewerGpu { kernel, needs, has },
+                cause => Error::Configuration { kernel, grid, cause },
+            }
+        })
+    }
+}
+
+fn call_of<K: HostKernel>(grid: Grid, params: &[*mut c_void]) -> Call<'_> {
+    let (native, param_bytes) = (Some((K::entry(), name_of::<K>())), size_of::<ParamsOf<K>>());
+    Call { symbol: K::SYMBOL, native, grid, params, param_bytes, cooperative: false }
+}
+
+/// A grid that the host has launched, with all its descendants.
+///
+/// Dropping it neither waits nor cancels. If the launch then fails, [`Device::synchronize`] says so.
+pub struct Launch {
+    device: Device,
+    /// None if the grid had no blocks.
+    flight: Option<Arc<Flight>>,
+}
+
+impl Launch {
+    /// Waits until the grid and its descendants are complete, and tells what ran.
+    ///
+    /// It fails if a thread panicked, or a launch at any depth failed and its kernel did not handle
+    /// that. It may also wait for later launches on the same stream.
+    pub fn wait(self) -> Result<Report> {
+        let Some(flight) = &self.flight else { return Ok(Report::default()) };
+        flight.wait(|| self.device.context().state().reap())
+    }
+
+    /// Whether [`wait`](Self::wait) would return at once.
+    pub fn is_done(&self) -> Result<bool> {
+        self.flight.as_ref().map_or(Ok(true), |flight| flight.mark.poll())
+    }
+}
+
+impl fmt::Debug for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").field("device", &self.device).finish_non_exhaustive()
+    }
+}

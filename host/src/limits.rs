@@ -1,0 +1,114 @@
+//! The bounds on what one host launch may do.
+
+use dynpar_device::abi::{Capacity, MAX_BUDGET, MIN_BUDGET, Settings};
+
+use crate::{Error, Result};
+
+/// The range queue's offsets have 32 bits, and need room to pass its end.
+const MAX_RANGE_QUEUE_BYTES: u64 = 1 << 31;
+
+/// The bounds on a host launch and all its descendants. Give them to a
+/// [module](crate::Module::with_limits) or to [one launch](crate::Launcher::limits), which also
+/// refuses a value that is out of range.
+///
+/// ```
+/// let limits = dynpar::Limits::new().queue_capacity(10_000_000).max_depth(64);
+/// assert_ne!(limits, dynpar::Limits::default());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Limits {
+    queue_capacity: u64,
+    range_queue_bytes: u64,
+    pub(crate) budget: u32,
+    pub(crate) max_depth: u32,
+    pub(crate) max_tail_chain: u32,
+    pub(crate) max_levels: u32,
+    warp_range: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Limits {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self {
+            queue_capacity: 1 << 20,
+            range_queue_bytes: 16 << 20,
+            budget: 960,
+            max_depth: 1024,
+            max_tail_chain: 100_000,
+            max_levels: 1 << 22,
+            warp_range: 1024,
+        }
+    }
+
+    /// How many launches can wait for a slot, if each has up to 24 bytes of arguments; larger ones
+    /// take more room. The default is 2²⁰, and the most is 2²⁸.
+    pub const fn queue_capacity(self, launches: u64) -> Self {
+        Self { queue_capacity: launches, ..self }
+    }
+
+    /// The size of the queue behind `for_each` and `reduce`, which run a range in place when it is
+    /// full. The default is 16 MiB, and the most is 2 GiB.
+    pub const fn range_queue_bytes(self, bytes: u64) -> Self {
+        Self { range_queue_bytes: bytes, ..self }
+    }
+
+    /// How many device launches are issued in one batch: from 2 to 1024, and 960 by default.
+    ///
+    /// The launches that run at once on a device share `(pending limit - 64) / 2`, which is 992
+    /// unless the limit is raised. One that does not fit beside the others runs after them, and one
+    /// that asks for more than the whole gets the whole.
+    pub const fn budget(self, launches: u32) -> Self {
+        Self { budget: launches, ..self }
+    }
+
+    /// How deep launches may nest. Tail launches do not nest. The default is 1024.
+    pub const fn max_depth(self, depth: u32) -> Self {
+        Self { max_depth: depth, ..self }
+    }
+
+    /// How many tail launches may lie between the host's grid and any other. The default is 100,000.
+    pub const fn max_tail_chain(self, launches: u32) -> Self {
+        Self { max_tail_chain: launches, ..self }
+    }
+
+    /// How many levels a worklist may run. The default is 2²².
+    pub const fn max_levels(self, levels: u32) -> Self {
+        Self { max_levels: levels, ..self }
+    }
+
+    /// The longest range that `for_each` and `reduce` keep on the calling warp. The default is 1024.
+    pub const fn warp_range(self, len: u32) -> Self {
+        Self { warp_range: len, ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        within("queue capacity", self.queue_capacity, 0, Capacity::MAX_LAUNCHES.into())?;
+        within("range queue's size", self.range_queue_bytes, 0, MAX_RANGE_QUEUE_BYTES)?;
+        within("budget", self.budget.into(), MIN_BUDGET.into(), MAX_BUDGET.into())
+    }
+
+    /// Only for limits that have been checked.
+    pub(crate) fn capacity(&self) -> Capacity {
+        Capacity { launches: self.queue_capacity as u32, range_bytes: self.range_queue_bytes as u32 }
+    }
+
+    pub(crate) fn settings(&self, budget: u32, multiprocessors: u32, architecture: u16) -> Settings {
+        let Self { max_depth, max_tail_chain, max_levels, warp_range, .. } = *self;
+        let multiprocessors = u16::try_from(multiprocessors).unwrap_or(u16::MAX);
+        Settings { budget, max_depth, max_tail_chain, max_levels, warp_range, multiprocessors, architecture }
+    }
+}
+
+pub(crate) fn within(name: &'static str, value: u64, least: u64, most: u64) -> Result<()> {
+    if (least..=most).contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Limit { name, value, problem: format!("it must be from {least} to {most}") })
+}

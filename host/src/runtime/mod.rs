@@ -1,0 +1,167 @@
+//! What the host keeps for one device: budgets, live buffers, pooled memory and launches in flight.
+//!
+//! Work is added to streams under one lock, and waited for outside it.
+
+mod arenas;
+mod flight;
+mod ledger;
+mod outcomes;
+mod registry;
+mod submit;
+mod timeline;
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use arenas::Arenas;
+pub(crate) use flight::{Flight, Program, Unreported};
+use ledger::Ledger;
+pub(crate) use ledger::MIN_PENDING_LIMIT;
+use outcomes::Outcomes;
+pub(crate) use registry::{Region, RegionKey, Registry, Use, Uses};
+pub(crate) use submit::{Addresses, Needs, Request};
+pub(crate) use timeline::{Mark, Timeline};
+
+use crate::backend::{DeviceLimit, Driver, QueueKind};
+use crate::{DeviceInfo, Result};
+
+/// Every context, to tell a view of another device from a stale one.
+static CONTEXTS: Mutex<Vec<Weak<Context>>> = Mutex::new(Vec::new());
+
+/// No code that holds these locks leaves its data half changed when it panics.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Set when a launch has failed, and may have left some scheduler memory in any state.
+#[derive(Clone, Default)]
+pub(crate) struct Damage(Arc<AtomicBool>);
+
+impl Damage {
+    fn report(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Runs `repair` if it is needed.
+    fn repair(&self, repair: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.0.load(Relaxed) {
+            repair()?;
+            self.0.store(false, Relaxed);
+        }
+        Ok(())
+    }
+}
+
+/// One CUDA context or CPU machine. Every `Device` for it shares this.
+pub(crate) struct Context {
+    pub driver: Box<dyn Driver>,
+    /// As it was at first: the limits may have changed since.
+    pub info: DeviceInfo,
+    outcomes: Arc<Outcomes>,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub registry: Registry,
+    ledger: Ledger<Mark>,
+    arenas: Arenas,
+    /// For each stream that has any, its launches that are not known to be over, oldest first.
+    flights: Vec<VecDeque<Arc<Flight>>>,
+    adopted: Vec<Weak<Timeline>>,
+}
+
+impl Context {
+    pub fn new(driver: impl Driver + 'static) -> Result<Arc<Self>> {
+        let info = driver.info()?;
+        let outcomes = Arc::new(Outcomes::new(driver.queue(QueueKind::Service)?));
+        let state = Mutex::new(State {
+            registry: Registry::default(),
+            ledger: Ledger::new(info.pending_limit),
+            arenas: Arenas::default(),
+            flights: Vec::new(),
+            adopted: Vec::new(),
+        });
+        let context = Arc::new(Self { driver: Box::new(driver), info, outcomes, state });
+        let mut all = lock(&CONTEXTS);
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&context));
+        Ok(context)
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub fn new_stream(&self) -> Result<Arc<Timeline>> {
+        Ok(Timeline::new(self.driver.queue(QueueKind::Ordinary)?))
+    }
+
+    /// One stream has one timeline however often it is adopted, so its launches share a budget.
+    pub fn adopt_stream(&self, handle: usize) -> Result<Arc<Timeline>> {
+        let mut state = self.state();
+        state.adopted.retain(|stream| stream.strong_count() > 0);
+        let mut known = state.adopted.iter().filter_map(Weak::upgrade);
+        if let Some(stream) = known.find(|stream| stream.queue.handle() == Some(handle)) {
+            // The handle may have passed to a new stream, which is not behind the old one's work.
+            if !stream.latest().is_over() {
+                stream.queue.follow(&*stream.queue)?;
+            }
+            return Ok(stream);
+        }
+        let stream = Timeline::new(self.driver.queue(QueueKind::Adopted(handle))?);
+        state.adopted.push(Arc::downgrade(&stream));
+        Ok(stream)
+    }
+
+    /// Holds the lock throughout, so that no launch starts between the wait and the change.
+    pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
+        let mut state = self.state();
+        state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.mark.wait())?;
+        let result = self.driver.set_limit(limit);
+        state.ledger = Ledger::new(self.driver.info()?.pending_limit);
+        result
+    }
+
+    /// Whether a buffer of some other context holds this address. Call it without the lock.
+    fn is_elsewhere(&self, address: u64) -> bool {
+        let all: Vec<_> = lock(&CONTEXTS).iter().filter_map(Weak::upgrade).collect();
+        all.iter().any(|other| !std::ptr::eq(&**other, self) && other.state().registry.holds(address, 1))
+    }
+}
+
+impl State {
+    /// Retires the launches that are known to be over. It asks the device nothing unless one failed.
+    pub fn reap(&mut self) {
+        self.flights.retain_mut(|stream| {
+            while let Some(flight) = stream.pop_front_if(|flight| flight.mark.is_over()) {
+                flight.retire();
+            }
+            !stream.is_empty()
+        });
+    }
+
+    /// Asks the device which streams have run dry, and retires their launches.
+    pub fn poll(&mut self) -> Result<()> {
+        let polled =
+            self.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.mark.poll().map(drop));
+        self.reap();
+        polled
+    }
+
+    /// On each stream, the last launch in flight whose errors go to `owner`.
+    pub fn last_launches(&self, owner: &Arc<Unreported>) -> Vec<Mark> {
+        let last = |stream: &VecDeque<Arc<Flight>>| {
+            stream.iter().rfind(|flight| Arc::ptr_eq(&flight.owner, owner)).map(|flight| flight.mark.clone())
+        };
+        self.flights.iter().filter_map(last).collect()
+    }
+
+    fn track(&mut self, flight: Arc<Flight>) {
+        match self.flights.iter_mut().find(|stream| stream[0].mark.is_on(flight.mark.timeline())) {
+            Some(stream) => stream.push_back(flight),
+            None => self.flights.push(VecDeque::from([flight])),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The pool of outcomes. Each has an alarm word in host memory, so that learning that a launch went
+//! well takes no copy. Used outcomes are cleaned in batches, not by the launch that needs one.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Zeroable;
+use dynpar_device::abi::Outcome;
+
+use super::lock;
+use crate::Result;
+use crate::backend::{Driver, Memory, Queue};
+
+/// How many are allocated at once.
+const CHUNK: usize = 64;
+
+const STRIDE: u64 = (size_of::<Outcome>() as u64).next_multiple_of(256);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    address: u64,
+    alarm_on_device: u64,
+    alarm_on_host: usize,
+}
+
+impl Place {
+    fn alarm(&self) -> &AtomicU32 {
+        // SAFETY: an aligned word of a chunk, which the pool keeps for as long as any slot lives.
+        unsafe { AtomicU32::from_ptr(self.alarm_on_host as *mut u32) }
+    }
+}
+
+#[derive(Default)]
+struct Places {
+    clean: Vec<Place>,
+    used: Vec<Place>,
+    chunks: Vec<[Memory; 2]>,
+}
+
+pub(super) struct Outcomes {
+    /// For copies that must not wait behind anybody's kernels.
+    pub service: Box<dyn Queue>,
+    places: Mutex<Places>,
+}
+
+/// One launch's outcome. Drop it only once the launch is over.
+pub(super) struct Slot {
+    pub pool: Arc<Outcomes>,
+    place: Place,
+    /// Whether the launch writes to it even when all goes well.
+    is_written: bool,
+}
+
+impl Outcomes {
+    pub fn new(service: Box<dyn Queue>) -> Self {
+        Self { service, places: Mutex::default() }
+    }
+
+    pub fn has_clean(&self) -> bool {
+        !lock(&self.places).clean.is_empty()
+    }
+
+    pub fn take(self: &Arc<Self>, driver: &dyn Driver, is_written: bool) -> Result<Slot> {
+        let mut places = lock(&self.places);
+        loop {
+            if let Some(place) = places.clean.pop() {
+                return Ok(Slot { pool: self.clone(), place, is_written });
+            }
+            if places.used.len() < CHUNK / 2 {
+                places.grow(driver)?;
+            }
+            self.clean(&mut places)?;
+        }
+    }
+
+    /// Neighbours are cleaned by one copy.
+    fn clean(&self, places: &mut Places) -> Result<()> {
+        places.used.sort_unstable();
+        let adjacent =
+            |a: &Place, b: &Place| a.address + STRIDE == b.address && a.alarm_on_host + 4 == b.alarm_on_host;
+        for run in places.used.chunk_by(adjacent) {
+            let mut bytes = vec![0; run.len() * STRIDE as usize];
+            for (place, outcome) in run.iter().zip(bytes.chunks_mut(STRIDE as usize)) {
+                place.alarm().store(0, Relaxed);
+                outcome[std::mem::offset_of!(Outcome, alarm)..][..8]
+                    .copy_from_slice(&place.alarm_on_device.to_ne_bytes());
+            }
+            // SAFETY: the run is part of one chunk that no launch uses, and the bytes are pageable.
+            unsafe { self.service.write(run[0].address, &bytes) }?;
+        }
+        self.service.synchronize()?;
+        places.clean.extend(places.used.drain(..).rev());
+        Ok(())
+    }
+}
+
+impl Places {
+    fn grow(&mut self, driver: &dyn Driver) -> Result<()> {
+        let outcomes = driver.allocate(CHUNK as u64 * STRIDE)?;
+        // The spare word keeps the alarms of two chunks from ever looking like neighbours.
+        let (alarms, host) = driver.allocate_mapped(4 * (CHUNK as u64 + 1))?;
+        self.used.extend((0..CHUNK).map(|index| Place {
+            address: outcomes.address + index as u64 * STRIDE,
+            alarm_on_device: alarms.address + 4 * index as u64,
+            alarm_on_host: host + 4 * index,
+        }));
+        self.chunks.push([outcomes, alarms]);
+        Ok(())
+    }
+}
+
+impl Slot {
+    pub fn address(&self) -> u64 {
+        self.place.address
+    }
+
+    pub fn is_alarmed(&self) -> bool {
+        self.place.alarm().load(Acquire) != 0
+    }
+
+    /// Copies it from the device, once the launch is over.
+    pub fn read(&self) -> Result<Box<Outcome>> {
+        let mut outcome = Box::new(Outcome::zeroed());
+        // SAFETY: the slot is live device memory of this size.
+        unsafe { self.pool.service.read(self.place.address, bytemuck::bytes_of_mut(&mut *outcome)) }?;
+        Ok(outcome)
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        let mut places = lock(&self.pool.places);
+        if self.is_written || self.is_alarmed() { &mut places.used } else { &mut places.clean }
+            .push(self.place);
+    }
+}

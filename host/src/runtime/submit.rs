@@ -1,0 +1,170 @@
+//! The path of a launch from the caller to its stream.
+
+use std::collections::VecDeque;
+use std::mem::offset_of;
+use std::sync::{Arc, MutexGuard, OnceLock};
+
+use dynpar_device::abi::{MIN_BUDGET, Outcome, TraceEvent};
+
+use super::{Context, Flight, MIN_PENDING_LIMIT, Program, State, Timeline, Unreported, Uses};
+use crate::backend::Pattern;
+use crate::{Error, Grid, Limits, Result};
+
+/// Past this many launches in one stream, the next waits for them. CUDA's own queue is no deeper.
+const MAX_IN_FLIGHT: usize = 1024;
+
+/// What a launch takes from its context.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Needs {
+    /// An outcome, which stays clean unless something fails.
+    Flat,
+    /// An outcome, which also holds the grid's barrier.
+    Cooperative,
+    /// An outcome, an arena and a budget; and room for this many trace events.
+    Scoped { trace: Option<u32> },
+    /// The whole pool of pending launches, since foreign code keeps to no budget.
+    Foreign,
+}
+
+pub(crate) struct Request<'a> {
+    pub stream: &'a Arc<Timeline>,
+    pub owner: &'a Arc<Unreported>,
+    pub program: &'a Arc<Program>,
+    /// The kernel's name, for errors on the host.
+    pub name: &'a str,
+    /// The same for errors on the device, of which foreign code has none.
+    pub kernel: &'static str,
+    pub grid: Grid,
+    pub limits: Limits,
+    pub needs: Needs,
+    pub uses: &'a Uses,
+}
+
+/// What the launch was given.
+#[derive(Clone, Copy)]
+pub(crate) struct Addresses {
+    pub outcome: u64,
+    pub arena: Option<u64>,
+    pub budget: u32,
+}
+
+impl Context {
+    /// Checks the request, gives it what it needs, and lets `launch` add its grids to the stream.
+    pub fn submit(
+        &self,
+        request: Request,
+        launch: impl FnOnce(Addresses) -> Result<()>,
+    ) -> Result<Arc<Flight>> {
+        let Request { stream, limits, needs, .. } = request;
+        if request.uses.has_aliases() {
+            return Err(Error::AliasedViews { kernel: request.name.into() });
+        }
+        let mut state = self.admit(&request)?;
+        let outcome = match needs {
+            Needs::Foreign => None,
+            _ => Some(self.outcomes.take(&*self.driver, needs != Needs::Flat)?),
+        };
+        let trace = match needs {
+            Needs::Scoped { trace: Some(events) } => {
+                Some(self.driver.allocate(u64::from(events) * size_of::<TraceEvent>() as u64)?)
+            }
+            _ => None,
+        };
+
+        stream.submit(|mark| {
+            let mut flight = Flight {
+                mark: mark.clone(),
+                owner: request.owner.clone(),
+                program: request.program.clone(),
+                kernel: request.kernel,
+                grid: request.grid,
+                limits,
+                outcome,
+                arena_bytes: 0,
+                trace,
+                at_risk: Vec::new(),
+                failure: OnceLock::new(),
+                is_awaited: false.into(),
+            };
+            let result = self.equip(&mut state, &request, &mut flight).and_then(launch);
+            // A GPU would have taken the launch, so the CPU's faults also wait for `wait`.
+            let refusal = result.clone().err().filter(|error| !matches!(error, Error::Fault(_)));
+            flight.is_awaited = refusal.is_some().into();
+            if let Err(error) = result {
+                flight.failure = error.into();
+            }
+            // Even a refused launch may have put work in the stream that uses the flight's memory.
+            let flight = Arc::new(flight);
+            state.track(flight.clone());
+            refusal.map_or(Ok(flight), Err)
+        })
+    }
+
+    /// Takes the lock once the stream has room, and checks the launch's views under it.
+    fn admit(&self, request: &Request) -> Result<MutexGuard<'_, State>> {
+        let mut state = self.state();
+        // Asking the device costs as much as a launch, so it waits until the outcomes run out.
+        if self.outcomes.has_clean() {
+            state.reap();
+        } else {
+            state.poll()?;
+        }
+        let is_full = |flights: &VecDeque<Arc<Flight>>| {
+            flights.len() >= MAX_IN_FLIGHT && flights[0].mark.is_on(request.stream)
+        };
+        if state.flights.iter().any(is_full) {
+            drop(state);
+            request.stream.latest().wait()?;
+            state = self.state();
+            state.reap();
+        }
+
+        let mut views = request.uses.0.iter().filter(|access| access.is_view).map(|view| &view.range);
+        if let Some(view) = views.find(|view| !state.registry.holds(view.start, view.end - view.start)) {
+            drop(state);
+            let kernel = request.name.into();
+            return Err(match self.is_elsewhere(view.start) {
+                true => Error::ViewOfOtherDevice { kernel },
+                false => Error::StaleView { kernel },
+            });
+        }
+        if matches!(request.needs, Needs::Scoped { .. }) && state.ledger.total() < MIN_BUDGET {
+            let problem = format!("a kernel that launches needs at least {MIN_PENDING_LIMIT}");
+            return Err(Error::Limit {
+                name: "pending limit",
+                value: self.driver.info()?.pending_limit.into(),
+                problem,
+            });
+        }
+        Ok(state)
+    }
+
+    fn equip(&self, state: &mut State, request: &Request, flight: &mut Flight) -> Result<Addresses> {
+        let outcome = flight.outcome.as_ref().map_or(0, |slot| slot.address());
+        let mut given = Addresses { outcome, arena: None, budget: MIN_BUDGET };
+        state.registry.claim(&flight.mark, &request.uses.0, &mut flight.at_risk)?;
+        match request.needs {
+            Needs::Flat | Needs::Cooperative => {}
+            Needs::Foreign => _ = state.ledger.grant(&flight.mark, u32::MAX)?,
+            Needs::Scoped { .. } => {
+                let capacity = request.limits.capacity();
+                given.budget = state.ledger.grant(&flight.mark, request.limits.budget)?;
+                let (arena, damage) = state.arenas.take(&*self.driver, &flight.mark, capacity)?;
+                given.arena = Some(arena);
+                flight.arena_bytes = capacity.bytes();
+                flight.at_risk.push(damage);
+            }
+        }
+        if let Some(trace) = &flight.trace {
+            const _: () = assert!(offset_of!(Outcome, trace) + 8 == offset_of!(Outcome, trace_capacity));
+            let fields = [trace.address, trace.bytes / size_of::<TraceEvent>() as u64];
+            let queue = &request.stream.queue;
+            // SAFETY: the flight keeps both the trace and the outcome until its work is over.
+            unsafe {
+                queue.fill(trace.address, trace.bytes, Pattern::Byte(0))?;
+                queue.write(outcome + offset_of!(Outcome, trace) as u64, bytemuck::bytes_of(&fields))?;
+            }
+        }
+        Ok(given)
+    }
+}

@@ -1,0 +1,66 @@
+//! Host streams.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::runtime::Timeline;
+use crate::{Device, Result};
+
+/// A sequence of host launches, for [`Launcher::stream`](crate::Launcher::stream).
+///
+/// Launches on different streams may run at once. Those that share a buffer, where one can write
+/// to it, run in the order in which they were made; so do those whose
+/// [budgets](crate::Limits::budget) do not fit together.
+#[derive(Clone)]
+pub struct Stream {
+    pub(crate) device: Device,
+    pub(crate) timeline: Arc<Timeline>,
+}
+
+impl Device {
+    /// A new stream.
+    pub fn new_stream(&self) -> Result<Stream> {
+        Ok(Stream { device: self.clone(), timeline: self.context().new_stream()? })
+    }
+
+    /// A stream that cust made, so that launches take their turn among the program's other work.
+    ///
+    /// # Safety
+    ///
+    /// As for [`adopt_raw_stream`](Self::adopt_raw_stream).
+    pub unsafe fn adopt_stream(&self, stream: &cust::stream::Stream) -> Result<Stream> {
+        // SAFETY: the caller's promise.
+        unsafe { self.adopt_raw_stream(stream.as_inner().cast()) }
+    }
+
+    /// A `CUstream` or `cudaStream_t`, such as PyTorch's current one. Null is CUDA's default stream.
+    ///
+    /// # Safety
+    ///
+    /// The stream must belong to this GPU's primary context, and outlive the result and its clones,
+    /// though not the launches made through them. It must not be capturing a graph. The per-thread
+    /// default stream must be adopted anew each time that the launching thread changes.
+    pub unsafe fn adopt_raw_stream(&self, handle: *mut c_void) -> Result<Stream> {
+        Ok(Stream { device: self.clone(), timeline: self.context().adopt_stream(handle as usize)? })
+    }
+}
+
+impl Stream {
+    /// Waits for its launches. Their failures go to [`Launch::wait`](crate::Launch::wait) or
+    /// [`Device::synchronize`].
+    pub fn synchronize(&self) -> Result<()> {
+        self.timeline.latest().wait()
+    }
+
+    /// Its `CUstream`, for adding other work to it; none on the CPU.
+    pub fn as_raw(&self) -> Option<*mut c_void> {
+        self.timeline.queue.handle().map(|handle| handle as *mut c_void)
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream").field("device", &self.device).field("raw", &self.as_raw()).finish()
+    }
+}
