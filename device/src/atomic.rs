@@ -95,9 +95,8 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     #[inline(always)]
     fn update(self, update: Update, value: T, order: Ordering) -> T {
         // SAFETY: the promise made to `new`.
-        Self::ordered(order, || {
-            cast(unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value)) })
-        })
+        let operation = || unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value)) };
+        cast(Self::ordered(order, operation))
     }
 
     /// Reads it.

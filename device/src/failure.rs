@@ -20,6 +20,7 @@ pub fn any_panic() -> bool {
 #[cold]
 #[inline(never)]
 pub fn record_launch(parent: *const KernelInfo, child: *const KernelInfo, grid: &Grid, cause: LaunchError) {
+    sys::mark_cold();
     if outcome_word!(failed_launches).fetch_add(1, Relaxed) == 0 {
         let failure = LaunchFailure {
             parent: parent as u64,

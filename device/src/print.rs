@@ -37,11 +37,13 @@ impl Line {
 
     #[inline(never)]
     pub fn text(&mut self, text: &str) {
+        sys::mark_cold();
         text.bytes().for_each(|byte| self.byte(byte));
     }
 
     #[inline(never)]
     fn digits(&mut self, value: u64, radix: u64, at_least: u32) {
+        sys::mark_cold();
         let len = value.checked_ilog(radix).map_or(1, |log| log + 1);
         (len..at_least).for_each(|_| self.byte(b'0'));
         for place in (0..len).rev() {
@@ -68,6 +70,7 @@ impl Line {
     /// Without a precision, six decimals at most. Very large and small numbers get an exponent.
     #[inline(never)]
     fn float(&mut self, value: f64, spec: Spec) {
+        sys::mark_cold();
         self.number(value.is_sign_negative() && !value.is_nan(), spec, |line| {
             let (mut value, mut exponent) = (value.abs(), 0_i32);
             if !value.is_finite() {
@@ -100,6 +103,7 @@ impl Line {
 
     #[inline(never)]
     fn integer(&mut self, negative: bool, magnitude: u64, spec: Spec) {
+        sys::mark_cold();
         self.number(negative, spec, |line| line.digits(magnitude, if spec.hex { 16 } else { 10 }, 1));
     }
 

@@ -3,6 +3,8 @@
 pub mod builtins;
 mod items;
 mod marker;
+mod registers;
+mod shuffles;
 #[cfg(test)]
 mod tests;
 
@@ -101,10 +103,14 @@ impl<'a> Ptx<'a> {
         let mut text = self.header_for(arch);
         for (item, (bounds, body)) in self.items.iter().zip(&parts) {
             if !item.name_after(".func").is_some_and(|name| unused.contains(name)) {
-                text.extend([item.head, bounds, body]);
+                let body = if item.has(".entry") { shuffles::fold(item.head, body) } else { (*body).into() };
+                text.extend([item.head, bounds, &body]);
             }
         }
-        text
+        let is_kept = |item: &&Item| item.name_after(".func").is_some_and(|name| !unused.contains(name));
+        text + &registers::limiting_entry(
+            self.items.iter().filter(|item| !item.body.is_empty()).filter(is_kept),
+        )
     }
 
     /// Private functions that these bodies never reach. They may hold instructions of a later GPU.

@@ -41,6 +41,7 @@ use crate::{LaunchError, context, memory, sys};
 /// checked grid that is not empty.
 #[inline(never)]
 pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
+    sys::mark_cold();
     let header = context::header();
     // SAFETY: a kernel with a `Scope` has an arena.
     let (parent, queue) = unsafe { (FrameRef::of(header), QueueRef::of(header)) };

@@ -90,9 +90,11 @@ impl Record {
     #[inline(always)]
     pub fn of(request: &Request, parent: &Header) -> Self {
         let Grid { blocks, threads, shared_bytes, .. } = request.grid;
-        // SAFETY: a kernel that launches has an arena, where only the drain writes this.
-        let first_id =
-            if parent.flags & Header::TRACE == 0 { 0 } else { unsafe { (*parent.arena).first_id } };
+        let first_id = match parent.flags & Header::TRACE {
+            0 => 0,
+            // SAFETY: a kernel that launches has an arena, where only the drain writes this.
+            _ => unsafe { (*parent.arena).first_id },
+        };
         Self {
             entry: request.entry,
             kernel: request.kernel,

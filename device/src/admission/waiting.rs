@@ -55,9 +55,8 @@ pub unsafe fn sort(entries: *mut Waiting, len: u32) {
     // SAFETY: every index is checked against `len`.
     let entry = |at: u32| unsafe { entries.add(at as usize) };
     // SAFETY: nothing writes before the barrier.
-    if thread::sync_threads_and(
-        mine().all(|at| at == 0 || unsafe { (*entry(at - 1)).order <= (*entry(at)).order }),
-    ) {
+    let in_order = |at: u32| at == 0 || unsafe { (*entry(at - 1)).order <= (*entry(at)).order };
+    if thread::sync_threads_and(mine().all(in_order)) {
         return;
     }
     let mut run = 1;

@@ -50,7 +50,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J) -> bool {
     }
 }
 
-#[kernel]
+#[kernel(max_threads = 256, min_blocks = 6)]
 fn ranges<J: Job>(scope: Scope, site: *const Site) {
     // SAFETY: this is a tail launch of the grid that filled the site, so nothing writes it now, and it
     // holds `len` ranges of this type. Only `total` and `steps_done` change, atomically.
@@ -81,7 +81,9 @@ fn ranges<J: Job>(scope: Scope, site: *const Site) {
 /// The steps for each warp: at least as many as overlap their loads.
 #[inline(always)]
 fn span_of(steps: u64, warps: u32) -> u64 {
-    steps.div_ceil(warps.into()).next_multiple_of(4)
+    // A 64-bit division is a call, whose registers every kernel that makes it must reserve.
+    let shift = (u64::BITS - steps.leading_zeros()).saturating_sub(31);
+    u64::from(((steps >> shift) as u32 / warps + 1).next_multiple_of(4)) << shift
 }
 
 /// The range that holds `step`, by a search that looks at 32 ranges at a time.

@@ -97,6 +97,7 @@ fn allocate(header: &Header, bytes: u64) -> u32 {
 #[inline(never)]
 pub unsafe fn reserve(entry: *const (), kernel: *const KernelInfo, bytes: u32, steps: u32) -> Reserved {
     const NONE: Reserved = Reserved { address: core::ptr::null_mut(), first_step: 0 };
+    sys::mark_cold();
     let (header, key) = (context::header(), entry as u64);
     // SAFETY: the sites are those of this grid's frame, and are only used atomically while it runs.
     unsafe {

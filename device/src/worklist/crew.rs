@@ -89,15 +89,27 @@ pub fn launch<T: Pod, S: Shape<T>>(
             tasks.div_ceil(S::FULL_BLOCK_TASKS).max(least).min(multiprocessors() * MAX_BLOCKS)
         }
     };
-    scope.launch_at::<levels<T, S>>(
-        Grid::new(blocks, shape.threads()),
-        Place::LEVELS,
-        (list, Captured(shape), level),
-    );
+    let (grid, args) = (Grid::new(blocks, shape.threads()), (list, Captured(shape), level));
+    if const { S::OWNS_BLOCK } {
+        scope.launch_at::<block_levels<T, S>>(grid, Place::LEVELS, args);
+    } else {
+        scope.launch_at::<levels<T, S>>(grid, Place::LEVELS, args);
+    }
 }
 
-#[kernel]
-fn levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<S>, mut index: u32) {
+#[kernel(max_threads = 256, min_blocks = 6)]
+fn levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<S>, first: u32) {
+    work(scope, list, shape.0, first);
+}
+
+/// The same for blocks of any size.
+#[kernel(max_threads = 1024)]
+fn block_levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<S>, first: u32) {
+    work(scope, list, shape.0, first);
+}
+
+#[inline(always)]
+fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut index: u32) {
     if thread::first_in_block() {
         join(list.storage, index, S::BLOCK_TASKS);
     }
@@ -106,7 +118,7 @@ fn levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<
         if told(Role::Leave) || told(Role::HandOver) {
             break;
         }
-        shape.0.run(scope, Level { list, index }, told_share());
+        shape.run(scope, Level { list, index }, told_share());
         // A thread that panicked is gone, and it may be the one that gives the orders.
         if thread::sync_threads_count(true) != thread::block_dim_x() {
             return;
@@ -117,7 +129,7 @@ fn levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<
         }
     }
     if thread::first_in_block() && told(Role::HandOver) {
-        launch(scope, list, shape.0, index, Some(told_share().tasks).filter(|&tasks| tasks > 0));
+        launch(scope, list, shape, index, Some(told_share().tasks).filter(|&tasks| tasks > 0));
     }
 }
 
@@ -141,6 +153,7 @@ fn begin(list: Storage, level: u32, role: Role, share: Share) {
 /// Decides a new block's role.
 #[inline(never)]
 fn join(list: Storage, level: u32, block_tasks: u32) {
+    sys::mark_cold();
     // SAFETY: this kernel has a `Scope`.
     let [roster, _] = unsafe { FrameRef::of(context::header()) }.crew();
     let tasks = storage::pushed(list.counter(level).load(Acquire));
@@ -182,6 +195,7 @@ fn join(list: Storage, level: u32, block_tasks: u32) {
 /// Decides a block's role in `level`, now that it has done its share of the level before.
 #[inline(never)]
 fn advance(list: Storage, level: u32, block_tasks: u32) {
+    sys::mark_cold();
     let share = told_share();
     let mut spawned = context::spawned().load(Relaxed) != 0;
     if told(Role::Team) {

@@ -27,6 +27,8 @@ pub trait Shape<T>: Copy + Send + 'static {
     const BLOCK_TASKS: u32;
     /// The tasks that keep every thread of a block busy.
     const FULL_BLOCK_TASKS: u32;
+    /// Whether the caller chooses the size of a block.
+    const OWNS_BLOCK: bool = false;
 
     fn threads(&self) -> u32 {
         THREADS
@@ -103,6 +105,7 @@ pub struct PerBlock<F> {
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerBlock<F> {
     const BLOCK_TASKS: u32 = 1;
     const FULL_BLOCK_TASKS: u32 = 1;
+    const OWNS_BLOCK: bool = true;
 
     #[inline(always)]
     fn threads(&self) -> u32 {

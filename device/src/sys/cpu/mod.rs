@@ -41,6 +41,8 @@ macro_rules! foreign_kernel {
     };
 }
 
+pub fn mark_cold() {}
+
 fn site(location: &'static Location<'static>) -> usize {
     // One call may be compiled more than once, so the location's address is no identity.
     (location.file().len() << 48) ^ ((location.line() as usize) << 16) ^ location.column() as usize

@@ -41,13 +41,27 @@ pub fn clock_ns() -> u64 {
     now
 }
 
+/// Marks the calling function, which is never inlined, for the builder to hold to few registers.
+#[inline(always)]
+pub fn mark_cold() {
+    // SAFETY: a comment.
+    unsafe { asm!("// dynpar-cold", options(nomem, nostack)) };
+}
+
 /// Called in a polling loop. The load that polls is pause enough.
 #[inline(always)]
 pub fn pause() {}
 
-/// What `value` is in lane `source`. If that lane is gone, the bits mean nothing.
+/// What `value` is in lane `source`. If that lane is gone, the bits mean nothing. All lanes must be at
+/// the same call.
 #[inline(always)]
 pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeUninit<T> {
+    // The hardware ignores the clamp's sixth bit. It lets the builder drop needless shuffles.
+    shuffle_words::<T, 63>(mask, value, source)
+}
+
+#[inline(always)]
+fn shuffle_words<T: Copy, const CLAMP: u32>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeUninit<T> {
     #[repr(C)]
     #[derive(Clone, Copy)]
     union Padded<T: Copy> {
@@ -58,7 +72,7 @@ pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeU
     let words = (&raw mut padded).cast::<MaybeUninit<u32>>();
     for at in 0..size_of::<Padded<T>>() / 4 {
         // SAFETY: the union is a whole number of aligned words.
-        unsafe { words.add(at).write(shuffle_word(mask, words.add(at).read(), source)) };
+        unsafe { words.add(at).write(shuffle_word(mask, words.add(at).read(), source, CLAMP)) };
     }
     // SAFETY: any bits are a `MaybeUninit`.
     unsafe { padded.value }
@@ -67,12 +81,13 @@ pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeU
 #[inline(always)]
 pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, value: T, source: u32) -> T {
     // SAFETY: the hardware gives some bits, and any bits are a `Pod`.
-    unsafe { shuffle(mask, MaybeUninit::new(value), source).assume_init() }
+    unsafe { shuffle_words::<T, 31>(mask, MaybeUninit::new(value), source).assume_init() }
 }
 
 /// Never inlined, since each copy of the `asm!` would be an array of its own.
 #[inline(never)]
 pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
+    mark_cold();
     let address;
     // SAFETY: it declares an array and takes its address.
     unsafe {
@@ -135,6 +150,7 @@ fn exit() -> ! {
 #[inline(never)]
 #[track_caller]
 pub fn fail(message: &'static str) -> ! {
+    mark_cold();
     let location = Location::caller();
     failure::record_panic(location.file(), location.line(), message, None);
     exit()
@@ -144,6 +160,7 @@ pub fn fail(message: &'static str) -> ! {
 #[inline(never)]
 #[track_caller]
 pub fn out_of_bounds(index: u32, len: u32) -> ! {
+    mark_cold();
     let location = Location::caller();
     failure::record_panic(location.file(), location.line(), "", Some((index, len)));
     exit()

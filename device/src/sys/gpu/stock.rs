@@ -73,7 +73,7 @@ intrinsics! {
     sync_warp(mask: u32) = nvvm_sync_warp(mask);
     active_mask(_instance: usize) -> u32 = nvvm_active_mask();
     ballot(mask: u32, predicate: bool) -> u32 = nvvm_ballot(mask, predicate);
-    shuffle_word(mask: u32, value: MaybeUninit<u32>, source: u32) -> MaybeUninit<u32> = nvvm_shuffle(mask, value, source, 31);
+    shuffle_word(mask: u32, value: MaybeUninit<u32>, source: u32, clamp: u32) -> MaybeUninit<u32> = nvvm_shuffle(mask, value, source, clamp);
 }
 
 global_asm!(".shared .align 16 .b8 dynpar_context[128];", ".extern .shared .align 16 .b8 dynpar_dynamic[];");
