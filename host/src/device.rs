@@ -18,6 +18,8 @@ const MAX_PENDING_LIMIT: u32 = 1 << 22;
 
 const MAX_HEAP_BYTES: u64 = 1 << 40;
 
+const MAX_STACK_BYTES: u32 = 512 * 1024;
+
 /// The context of each GPU that has been opened, by ordinal. They last until the process ends.
 static GPUS: Mutex<BTreeMap<u32, Arc<Context>>> = Mutex::new(BTreeMap::new());
 
@@ -177,6 +179,16 @@ impl Device {
         set.map_err(|error| {
             refused(error, name, bytes, "it must fit in free memory, and be set before a kernel allocates")
         })
+    }
+
+    /// Waits until the device is idle, then sets the size of each thread's stack.
+    ///
+    /// CUDA's default of 1 KiB may be too little for a kernel that calls a recursive function.
+    pub fn set_stack_size(&self, bytes: u32) -> Result<()> {
+        let name = "stack size";
+        within(name, bytes.into(), 1, MAX_STACK_BYTES.into())?;
+        let set = self.context().set_limit(DeviceLimit::StackBytes(bytes));
+        set.map_err(|error| refused(error, name, bytes.into(), "every resident thread gets that much memory"))
     }
 
     /// Puts the device's own stream behind its launches on all others.

@@ -7,6 +7,9 @@ use dynpar_device::{Dim3, Grid, LaunchError};
 
 use crate::{Error, Limits, Result};
 
+const BEFORE_LEN: &str = "index out of bounds: the len is ";
+const BEFORE_INDEX: &str = " but the index is ";
+
 /// The first device launch that failed under one host launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,16 +61,18 @@ pub(crate) fn check(
 ) -> Result<()> {
     if outcome.panics > 0 {
         let panic = &outcome.panic;
-        let out_of_bounds = (panic.out_of_bounds != 0).then_some((panic.index, panic.len));
-        let bounds = |(index, len)| format!("index out of bounds: the len is {len} but the index is {index}");
+        let message = match panic.out_of_bounds {
+            0 => text(&panic.message),
+            _ => format!("{BEFORE_LEN}{}{BEFORE_INDEX}{}", panic.len, panic.index),
+        };
         Err(Error::Panic(Box::new(KernelPanic {
             file: text(&panic.file),
             line: panic.line,
             kernel: name_at(panic.kernel),
             block: dim(panic.block),
             thread: dim(panic.thread),
-            message: out_of_bounds.map_or_else(|| text(&panic.message), bounds),
-            out_of_bounds,
+            out_of_bounds: bounds_in(&message),
+            message,
             count: outcome.panics,
         })))
     } else if outcome.failed_launches > 0 {
@@ -95,6 +100,12 @@ pub(crate) fn check(
     } else {
         Ok(())
     }
+}
+
+/// The index and the length in a bounds check's message. The CPU back end gives them no other way.
+fn bounds_in(message: &str) -> Option<(u32, u32)> {
+    let (len, index) = message.strip_prefix(BEFORE_LEN)?.split_once(BEFORE_INDEX)?;
+    Some((index.parse().ok()?, len.parse().ok()?))
 }
 
 pub(crate) fn dim([x, y, z]: [u32; 3]) -> Dim3 {

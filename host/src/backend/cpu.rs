@@ -94,6 +94,8 @@ impl Driver for Cpu {
                 lock(&self.limits).0 = launches;
             }
             DeviceLimit::HeapBytes(bytes) => lock(&self.limits).1 = bytes,
+            // Its stacks are as large as a GPU's can be.
+            DeviceLimit::StackBytes(_) => {}
         }
         Ok(())
     }

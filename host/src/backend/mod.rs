@@ -41,6 +41,7 @@ pub(crate) trait Driver: Send + Sync {
 pub(crate) enum DeviceLimit {
     PendingLaunches(u32),
     HeapBytes(u64),
+    StackBytes(u32),
 }
 
 /// An allocation. Dropping it frees it, so its owner must first wait for the work that uses it.

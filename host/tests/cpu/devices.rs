@@ -32,6 +32,7 @@ fn absurd_limits_are_errors() {
     assert_says(device.set_pending_limit(0), "from 68 to");
     assert_says(device.set_pending_limit(u32::MAX), "pending limit cannot be 4294967295");
     assert_says(device.set_heap_size(u64::MAX), "heap size cannot be");
+    assert_says(device.set_stack_size(u32::MAX), "stack size cannot be");
     assert_says(module.with_limits(Limits::new().budget(1)), "budget cannot be 1");
     assert_says(module.with_limits(Limits::new().queue_capacity(1 << 40)), "queue capacity");
     assert_says(module.with_limits(Limits::new().range_queue_bytes(1 << 40)), "range queue");

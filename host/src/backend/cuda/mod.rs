@@ -90,6 +90,7 @@ impl Driver for Cuda {
         let (limit, value) = match limit {
             DeviceLimit::PendingLaunches(launches) => (PENDING_LAUNCHES, launches as usize),
             DeviceLimit::HeapBytes(bytes) => (HEAP_BYTES, bytes as usize),
+            DeviceLimit::StackBytes(bytes) => (Limit::CU_LIMIT_STACK_SIZE, bytes as usize),
         };
         let _current = self.context.enter()?;
         sys::synchronize_context()?;
