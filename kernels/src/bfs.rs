@@ -40,7 +40,7 @@ impl Search for Bfs {
         let target = self.graph.targets.get(edge);
         let known = self.levels.at(target);
         // Most edges lead to a vertex that is reached, and a load is cheaper than an atomic.
-        let first = known.load(Ordering::Relaxed) == UNREACHED
+        let first = known.load_cached() == UNREACHED
             && known.fetch_min(level, Ordering::Relaxed) == UNREACHED;
         first.then_some(target)
     }

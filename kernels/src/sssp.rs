@@ -43,7 +43,7 @@ impl Search for Sssp {
         let target = self.graph.targets.get(edge);
         let known = self.distances.at(target);
         let shorter =
-            offered < known.load(Ordering::Relaxed) && offered < known.fetch_min(offered, Ordering::Relaxed);
+            offered < known.load_cached() && offered < known.fetch_min(offered, Ordering::Relaxed);
         (shorter && self.joined.at(target).swap(round, Ordering::Relaxed) != round).then_some(target)
     }
 }

@@ -51,15 +51,16 @@ pub fn run_alone<J: Job>(scope: Scope, start: u32, len: u32, job: J) {
 #[inline(always)]
 pub fn run_steps<J: Job>(scope: Scope, start: u32, mut steps: u32, job: &J) -> J::Value {
     let (mut index, mut total) = (start.wrapping_add(warp::lane_id()), J::identity());
-    while steps >= 4 {
+    // A body that gives no value mostly branches on what it loads, and then nothing can overlap.
+    while J::REDUCES && steps >= 4 {
         let first = J::combine(job.run(scope, index), job.run(scope, index + 32));
         let second = J::combine(job.run(scope, index + 64), job.run(scope, index + 96));
         total = J::combine(total, J::combine(first, second));
         (index, steps) = (index.wrapping_add(128), steps - 4);
     }
-    if steps >= 2 {
+    while steps >= 2 {
         total = J::combine(total, J::combine(job.run(scope, index), job.run(scope, index + 32)));
-        index = index.wrapping_add(64);
+        (index, steps) = (index.wrapping_add(64), steps - 2);
     }
     if steps % 2 == 1 {
         total = J::combine(total, job.run(scope, index));

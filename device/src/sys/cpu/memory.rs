@@ -21,6 +21,12 @@ macro_rules! words {
             }
 
             #[inline]
+            unsafe fn load_cached(address: *const Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { Self::load_relaxed::<false>(address) }
+            }
+
+            #[inline]
             unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self {
                 // SAFETY: the caller's promise.
                 unsafe { <$atomic>::from_ptr(address.cast_mut()) }.load(Relaxed)

@@ -57,6 +57,21 @@ macro_rules! words {
             }
 
             #[inline(always)]
+            unsafe fn load_cached(address: *const Self) -> Self {
+                let value: $held;
+                // SAFETY: the caller's promise. The load is one access, so it gives a value that was stored.
+                unsafe {
+                    asm!(
+                        concat!("ld.relaxed.cta.global", $suffix, " {}, [{}];"),
+                        out($reg) value,
+                        in(reg64) address,
+                        options(nostack),
+                    );
+                }
+                value as Self
+            }
+
+            #[inline(always)]
             unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self {
                 let value: $held;
                 scoped!(SHARED, "ld.relaxed", concat!($suffix, " {}, [{}];"), out($reg) value, in(reg64) address);
