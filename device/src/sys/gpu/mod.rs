@@ -87,7 +87,6 @@ pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, value: T, source: u32) -> T {
 /// Never inlined, since each copy of the `asm!` would be an array of its own.
 #[inline(never)]
 pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
-    mark_cold();
     let address;
     // SAFETY: it declares an array and takes its address.
     unsafe {
