@@ -14,6 +14,8 @@ struct Context {
     /// Without a `Scope`, only `outcome` and `flags` are set.
     header: Header,
     kernel: u64,
+    /// For `worklist::stage`: 0 unless the block has one open.
+    stage: u64,
     /// The place in the block's stream of its last launch.
     stream_clock: u32,
     /// Not 0 once the block has launched or queued anything.
@@ -44,6 +46,7 @@ pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
     let context = Context {
         header: *header,
         kernel: core::ptr::from_ref(kernel) as u64,
+        stage: 0,
         stream_clock: 0,
         spawned: 0,
         broadcast: [0; 4],
@@ -92,6 +95,11 @@ pub fn kernel() -> *const KernelInfo {
 #[inline(always)]
 pub fn stream_clock() -> Atomic<u32, true> {
     field(offset_of!(Context, stream_clock))
+}
+
+#[inline(always)]
+pub fn stage() -> Atomic<u64, true> {
+    field(offset_of!(Context, stage))
 }
 
 #[inline(always)]

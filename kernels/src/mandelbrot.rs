@@ -11,8 +11,8 @@ pub const ROOT_SIDE: u32 = 256;
 pub const LEAF_SIDE: u32 = 16;
 /// A tile splits into this many by this many.
 const SPLIT: u32 = 4;
-/// The threads that work on a tile.
-pub const TILE_THREADS: u32 = 64;
+/// The threads that work on a tile: enough to take a leaf's border at once.
+pub const TILE_THREADS: u32 = 4 * LEAF_SIDE;
 
 /// A square picture of part of the complex plane.
 #[derive(Clone, Copy, KernelArg)]
@@ -69,8 +69,11 @@ impl Picture {
     #[inline(always)]
     fn border_dwell(self, tile: Tile) -> Option<u32> {
         let last = tile.side - 1;
-        let (mut least, mut most) = (u32::MAX, 0);
-        for at in block_share(4 * last) {
+        let first = shared_array![u32; 1];
+        let (rounds, mut common) = (4 * tile.side / TILE_THREADS, 0);
+        // Each round samples the whole border, so most mixed tiles are found out in the first.
+        for round in 0..rounds {
+            let at = (thread::thread_idx_x() * rounds + round).min(4 * last - 1);
             let (x, y) = match at {
                 _ if at < last => (at, 0),
                 _ if at < 2 * last => (last, at - last),
@@ -78,21 +81,24 @@ impl Picture {
                 _ => (0, 4 * last - at),
             };
             let dwell = self.dwell(tile.x + x, tile.y + y);
-            (least, most) = (least.min(dwell), most.max(dwell));
+            if round == 0 {
+                if thread::first_in_block() {
+                    first.set(0, dwell);
+                }
+                thread::sync_threads();
+                common = first.get(0);
+            }
             if tile.side == LEAF_SIDE {
                 self.set(tile.x + x, tile.y + y, dwell);
             }
+            if thread::sync_threads_or(dwell != common) {
+                return None;
+            }
         }
-        let first = shared_array![u32; 1];
-        if thread::first_in_block() {
-            first.set(0, least);
-        }
-        thread::sync_threads();
-        let dwell = first.get(0);
         // A border outside the set could have all of the set inside it, and then it has the origin.
         let (low, high) = (self.point(tile.x, tile.y), self.point(tile.x + last, tile.y + last));
-        let may_hide_set = dwell < self.max_dwell && low.0 * high.0 <= 0.0 && low.1 * high.1 <= 0.0;
-        thread::sync_threads_and(least >= dwell && most <= dwell && !may_hide_set).then_some(dwell)
+        let may_hide_set = common < self.max_dwell && low.0 * high.0 <= 0.0 && low.1 * high.1 <= 0.0;
+        (!may_hide_set).then_some(common)
     }
 
     /// The `nth` of the first tiles.

@@ -4,6 +4,7 @@ pub mod builtins;
 mod items;
 mod marker;
 mod registers;
+pub mod shared_arrays;
 mod shuffles;
 #[cfg(test)]
 mod tests;

@@ -12,6 +12,11 @@ use crate::{Grid, Scope, failure, thread};
 /// The threads of the drain's one block.
 pub const DRAIN_THREADS: u32 = 256;
 
+/// The largest batch that the drain launches itself.
+const DRAIN_BATCH: u32 = 64;
+
+const ISSUER_THREADS: u32 = 32;
+
 /// Runs behind a launch tree, alone with its arena.
 pub struct Drain;
 
@@ -43,7 +48,7 @@ unsafe impl Kernel for Drain {
             retire(header, root, queue);
             let batch = next_batch(header, root, queue);
             if batch > 0 {
-                issue(header, root, batch);
+                begin_epoch(header, batch);
             }
         }
     }
@@ -120,6 +125,7 @@ unsafe fn retire(header: &Header, root: FrameRef, queue: QueueRef) {
 #[inline(always)]
 unsafe fn next_batch(header: &Header, root: FrameRef, queue: QueueRef) -> u32 {
     let (state, room) = (queue.state(), slots::general(header));
+    let room = room - issuer_slots(room);
     // SAFETY: the lengths change only after the barrier, and each entry taken has one thread.
     unsafe {
         let (mut ready, mut waiting, sorted) =
@@ -147,7 +153,7 @@ unsafe fn next_batch(header: &Header, root: FrameRef, queue: QueueRef) -> u32 {
         }
         thread::sync_threads();
         if thread::first_in_block() {
-            slots::reset(header, batch);
+            slots::reset(header, batch + issuer_slots(batch));
             if batch == 0 {
                 *state = Queue::default();
                 (*header.arena).first_id = 0;
@@ -163,36 +169,97 @@ unsafe fn next_batch(header: &Header, root: FrameRef, queue: QueueRef) -> u32 {
     }
 }
 
-/// Launches the batch, and another drain behind it.
-///
+/// A multiprocessor makes launches at half the rate that the device can take them, so a large batch is
+/// issued by a grid of small blocks, which takes a slot itself.
+#[inline(always)]
+fn issuer_slots(batch: u32) -> u32 {
+    (batch > DRAIN_BATCH).into()
+}
+
 /// # Safety
 ///
 /// The whole drain calls it, with the result of [`next_batch`].
 #[inline(always)]
-unsafe fn issue(header: &Header, root: FrameRef, batch: u32) {
-    for slot in share(batch).map(|nth| nth + 1) {
-        let frame = root.sibling(slot);
-        // SAFETY: the frame holds a checked launch with its arguments, and is this thread's.
-        let (record, launched) = unsafe {
-            let record = frame.record();
-            let child = Header { slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
-            let params = RawParams { header: &child, args: frame.args(), arg_words: record.arg_words() };
-            (
-                record,
-                sys::launch(record.entry, record.kernel, record.grid(), RawStream::FireAndForget, params),
-            )
-        };
-        if let Err(cause) = launched {
-            frame.abandon();
-            failure::record_launch(record.parent_kernel, record.kernel, &record.grid(), cause);
+unsafe fn begin_epoch(header: &Header, batch: u32) {
+    // SAFETY: the caller's promise, and the issuer takes the size of the batch.
+    unsafe {
+        if issuer_slots(batch) == 0 {
+            issue(header, batch, thread::thread_idx_x());
+        } else if thread::first_in_block() {
+            let grid = Grid::new(batch.div_ceil(ISSUER_THREADS), ISSUER_THREADS);
+            launch_own::<Issuer>(header, grid, RawStream::FireAndForget, &[batch.into()]);
+        }
+        if thread::thread_idx_x() == DRAIN_THREADS - 1 {
+            launch_own::<Drain>(header, Grid::new(1, DRAIN_THREADS), RawStream::Tail, &[]);
         }
     }
-    if thread::thread_idx_x() == DRAIN_THREADS - 1 {
-        let (entry, grid) = (sys::address_of(Drain::entry()), Grid::new(1, DRAIN_THREADS));
-        let params = RawParams { header, args: core::ptr::dangling(), arg_words: 0 };
-        // SAFETY: the drain's own entry and parameter.
-        if let Err(cause) = unsafe { sys::launch(entry, Drain::INFO, grid, RawStream::Tail, params) } {
-            failure::record_launch(Drain::INFO, Drain::INFO, &grid, cause);
+}
+
+/// Launches a batch, a thread for each.
+struct Issuer;
+
+// SAFETY: the entry takes a header and these arguments.
+unsafe impl Kernel for Issuer {
+    type Args = (u64,);
+
+    const INFO: &'static KernelInfo =
+        &KernelInfo::new::<Self::Args>("dynpar::issue", true, ISSUER_THREADS, 0);
+    const TRACED: bool = false;
+
+    #[inline(always)]
+    fn entry() -> Entry {
+        crate::__entry! {
+            attrs: [],
+            generics: [],
+            where: [],
+            turbofish: [],
+            kernel: Issuer,
+            marker: "// dynpar-kernel name=dynpar::issue max_threads=0 min_blocks=0 min_arch=0"
+        }
+    }
+
+    #[inline(always)]
+    fn run(_: Scope, (batch,): Self::Args) {
+        // SAFETY: only `begin_epoch` launches it.
+        unsafe { issue(context::header(), batch as u32, thread::index_1d()) }
+    }
+}
+
+/// Launches one of the two kernels above, which both stand in the root's frame.
+///
+/// # Safety
+///
+/// `args` must be `K`'s arguments.
+#[inline(always)]
+unsafe fn launch_own<K: Kernel>(header: &Header, grid: Grid, stream: RawStream, args: &[u64]) {
+    let params = RawParams { header: || *header, args: args.as_ptr().cast(), arg_words: args.len() as u32 };
+    // SAFETY: the caller's promise.
+    if let Err(cause) = unsafe { sys::launch(sys::address_of(K::entry()), K::INFO, grid, stream, params) } {
+        failure::record_launch(Drain::INFO, K::INFO, &grid, cause);
+    }
+}
+
+/// Makes the `nth` launch of a batch, if it has that many.
+///
+/// # Safety
+///
+/// The batch must be the result of [`next_batch`], and no other thread may have the same `nth`.
+#[inline(always)]
+unsafe fn issue(header: &Header, batch: u32, nth: u32) {
+    if nth >= batch {
+        return;
+    }
+    // SAFETY: the frame holds a checked launch with its arguments, and is this thread's.
+    unsafe {
+        let (slot, frame) = (1 + nth, FrameRef::of(header).sibling(1 + nth));
+        let record = frame.record();
+        let child = || Header { slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
+        let params = RawParams { header: child, args: frame.args(), arg_words: record.arg_words() };
+        if let Err(cause) =
+            sys::launch(record.entry, record.kernel, record.grid(), RawStream::FireAndForget, params)
+        {
+            frame.abandon();
+            failure::record_launch(record.parent_kernel, record.kernel, &record.grid(), cause);
         }
     }
 }

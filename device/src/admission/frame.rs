@@ -175,7 +175,9 @@ impl FrameRef {
 
     #[inline(always)]
     pub fn stamp_end(self) {
-        atomic_field!(self, end_ns).fetch_max(sys::clock_ns(), Relaxed);
+        if sys::active_mask(0).trailing_zeros() == sys::lane() {
+            atomic_field!(self, end_ns).fetch_max(sys::clock_ns(), Relaxed);
+        }
     }
 
     /// # Safety

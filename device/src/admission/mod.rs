@@ -44,7 +44,7 @@ pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
     sys::mark_cold();
     let header = context::header();
     // SAFETY: a kernel with a `Scope` has an arena.
-    let (parent, queue) = unsafe { (FrameRef::of(header), QueueRef::of(header)) };
+    let parent = unsafe { FrameRef::of(header) };
     if request.class == Class::Tail && header.tail_chain >= header.settings.max_tail_chain {
         return Err(LaunchError::TailChainTooLong);
     }
@@ -55,22 +55,36 @@ pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
     let ticket = slots::draw(header);
     let position = if request.class.follows_grid() { parent.announce_tail() } else { request.position };
     let order = Order::new(header.generation, request.class, position);
-    match Ticket::of(ticket, header) {
-        Ticket::Slot(slot) => {
-            // SAFETY: the caller's promise, and the slot was just taken.
-            unsafe { issue(request, slot, order) }
-        }
-        Ticket::OverBudget => {
-            // SAFETY: the request holds that many words of arguments.
-            unsafe { queue.push(&Record::of(request, header), request.args, request.arg_words, order) }?;
-            parent.block();
-            Ok(())
-        }
-        Ticket::Cancelled => {
-            queue.count_cancelled(request.arg_words);
-            Err(LaunchError::Cancelled)
+    // SAFETY: the caller's promise, and a slot was just taken.
+    unsafe {
+        match Ticket::of(ticket, header) {
+            Ticket::Slot(slot) => issue(request, slot, order),
+            Ticket::OverBudget => defer(request, Some(order)),
+            Ticket::Cancelled => defer(request, None),
         }
     }
+}
+
+/// Queues a launch, or counts it if it is cancelled and so has no order.
+///
+/// # Safety
+///
+/// As for [`submit`].
+#[inline(never)]
+unsafe fn defer(request: &Request, order: Option<Order>) -> Result<(), LaunchError> {
+    sys::mark_cold();
+    let header = context::header();
+    // SAFETY: the caller's promise.
+    unsafe {
+        let queue = QueueRef::of(header);
+        let Some(order) = order else {
+            queue.count_cancelled(request.arg_words);
+            return Err(LaunchError::Cancelled);
+        };
+        queue.push(&Record::of(request, header), request.args, request.arg_words, order)?;
+        FrameRef::of(header).block();
+    }
+    Ok(())
 }
 
 /// Launches the child grid of a `for_each` or a `reduce`.
@@ -92,29 +106,30 @@ unsafe fn issue(request: &Request, slot: u32, order: Order) -> Result<(), Launch
     let header = context::header();
     let record = Record::of(request, header);
     let gate = request.class.gate();
-    let child = Header {
-        flags: header.flags & Header::TRACE | gate,
-        slot,
-        parent: header.slot,
-        depth: record.depth,
-        tail_chain: record.tail_chain,
-        generation: header.generation + 1,
-        ..*header
-    };
     // SAFETY: the caller's promise. A frame has room for the largest arguments.
     let (parent, frame, launched) = unsafe {
-        let frame = FrameRef::of(&child);
+        let parent = FrameRef::of(header);
+        let frame = parent.sibling(slot);
         frame.fill(header.slot, record, order);
         if gate != 0 {
             // Only the drain needs these, and only if the grid parks.
             memory::copy_words(request.args, frame.args(), request.arg_words);
         }
-        let params = sys::RawParams { header: &child, args: request.args, arg_words: request.arg_words };
-        (
-            FrameRef::of(header),
-            frame,
-            sys::launch(request.entry, request.kernel, request.grid, request.stream, params),
-        )
+        // Made only once CUDA has given the buffer, so that it is not held across that call.
+        let child = || {
+            let header = context::header();
+            Header {
+                flags: header.flags & Header::TRACE | request.class.gate(),
+                slot,
+                parent: header.slot,
+                depth: header.depth + u32::from(request.class.nests()),
+                tail_chain: header.tail_chain + u32::from(request.class == Class::Tail),
+                generation: header.generation + 1,
+                ..*header
+            }
+        };
+        let params = sys::RawParams { header: child, args: request.args, arg_words: request.arg_words };
+        (parent, frame, sys::launch(request.entry, request.kernel, request.grid, request.stream, params))
     };
     if launched.is_err() {
         frame.abandon();

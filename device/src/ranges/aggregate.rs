@@ -11,6 +11,7 @@ use crate::atomic::Atomic;
 use crate::atomic::Ordering::{AcqRel, Relaxed};
 use crate::context::outcome_word;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::worklist::stage;
 use crate::{Reduction, Scope, kernel, sys, thread};
 
 #[repr(C, align(16))]
@@ -50,8 +51,24 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J) -> bool {
     }
 }
 
-#[kernel(max_threads = 256, min_blocks = 6)]
+#[kernel(max_threads = 256, min_blocks = 5)]
 fn ranges<J: Job>(scope: Scope, site: *const Site) {
+    // A reduction seldom pushes tasks, and its loads want the cache that a stage would take.
+    if !J::REDUCES {
+        if thread::first_in_block() {
+            stage::open();
+        }
+        thread::sync_threads();
+    }
+    run_span::<J>(scope, site);
+    if !J::REDUCES {
+        thread::sync_threads();
+        stage::flush();
+    }
+}
+
+#[inline(always)]
+fn run_span<J: Job>(scope: Scope, site: *const Site) {
     // SAFETY: this is a tail launch of the grid that filled the site, so nothing writes it now, and it
     // holds `len` ranges of this type. Only `total` and `steps_done` change, atomically.
     unsafe {

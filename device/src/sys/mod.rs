@@ -59,8 +59,9 @@ pub enum RawStream {
 }
 
 /// A kernel's parameter, in the two parts that the runtime holds.
-pub struct RawParams<'a> {
-    pub header: &'a crate::abi::Header,
+pub struct RawParams<H> {
+    /// Makes the header.
+    pub header: H,
     pub args: *const ArgWord,
     pub arg_words: u32,
 }

@@ -13,7 +13,7 @@ use bytemuck::Pod;
 
 use super::shape::{Shape, Share};
 use super::storage::{self, MAX_TEAM, Storage};
-use super::{Level, Worklist};
+use super::{Level, Worklist, stage};
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::context::{self, outcome_word};
@@ -22,7 +22,7 @@ use crate::stream::Place;
 use crate::{Grid, Scope, failure, kernel, sys, thread};
 
 /// The blocks for each multiprocessor of a grid whose level is not yet known.
-const BLIND_BLOCKS: u32 = 24;
+const BLIND_BLOCKS: u32 = 16;
 /// Past this many for each multiprocessor, blocks take turns at the tasks.
 const MAX_BLOCKS: u32 = 256;
 /// How often the first member looks for the rest of its team before it starts without them.
@@ -97,7 +97,7 @@ pub fn launch<T: Pod, S: Shape<T>>(
     }
 }
 
-#[kernel(max_threads = 256, min_blocks = 6)]
+#[kernel(max_threads = 256, min_blocks = 4)]
 fn levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Captured<S>, first: u32) {
     work(scope, list, shape.0, first);
 }
@@ -112,6 +112,9 @@ fn block_levels<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: Cap
 fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut index: u32) {
     if thread::first_in_block() {
         join(list.storage, index, S::BLOCK_TASKS);
+        if !S::OWNS_BLOCK && told(Role::Wide) {
+            stage::open();
+        }
     }
     loop {
         thread::sync_threads();
@@ -119,6 +122,10 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
             break;
         }
         shape.run(scope, Level { list, index }, told_share());
+        if !S::OWNS_BLOCK && told(Role::Wide) {
+            thread::sync_threads();
+            stage::flush();
+        }
         // A thread that panicked is gone, and it may be the one that gives the orders.
         if thread::sync_threads_count(true) != thread::block_dim_x() {
             return;

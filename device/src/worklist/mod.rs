@@ -2,6 +2,7 @@
 
 mod crew;
 mod shape;
+pub(crate) mod stage;
 mod storage;
 
 use core::marker::PhantomData;
@@ -195,7 +196,9 @@ impl<T: Pod> Level<T> {
     /// Adds a task to the next level.
     #[inline(always)]
     pub fn push(self, task: T) {
-        self.list.push_to(self.index + 1, task);
+        if !stage::push(self.list.storage, self.index + 1, task) {
+            self.list.push_to(self.index + 1, task);
+        }
     }
 
     /// # Safety

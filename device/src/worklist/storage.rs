@@ -68,9 +68,14 @@ impl Storage {
     }
 
     #[inline(always)]
+    pub fn counter_address(self, level: u32) -> *mut u64 {
+        self.words.wrapping_add((level % 3) as usize * LINE_WORDS)
+    }
+
+    #[inline(always)]
     pub fn counter(self, level: u32) -> Atomic<u64> {
         // SAFETY: a word of the header, which is only used atomically.
-        unsafe { Atomic::global(self.words.add((level % 3) as usize * LINE_WORDS)) }
+        unsafe { Atomic::global(self.counter_address(level)) }
     }
 
     /// Not 0 from the request for a run to its end.

@@ -30,14 +30,14 @@ pub unsafe fn launch(
     kernel: *const KernelInfo,
     grid: Grid,
     stream: RawStream,
-    params: RawParams,
+    params: RawParams<impl FnOnce() -> Header>,
 ) -> Result<(), LaunchError> {
     let arg_words = params.arg_words as usize;
     let mut buffer = vec![0_u128; size_of::<Header>() / 16 + arg_words.div_ceil(2)];
     // SAFETY: the buffer has room for both parts, and the rest is the caller's promise.
     unsafe {
         let header = buffer.as_mut_ptr().cast::<Header>();
-        header.write(*params.header);
+        header.write((params.header)());
         header.add(1).cast::<ArgWord>().copy_from_nonoverlapping(params.args, arg_words);
         let launch = Launch {
             entry: core::mem::transmute::<*const (), Entry>(entry),

@@ -84,14 +84,14 @@ pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, value: T, source: u32) -> T {
     unsafe { shuffle_words::<T, 31>(mask, MaybeUninit::new(value), source).assume_init() }
 }
 
-/// Never inlined, since each copy of the `asm!` would be an array of its own.
+/// Never inlined, since each copy of the `asm!` would be an array of its own. The builder removes the calls.
 #[inline(never)]
 pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
     let address;
     // SAFETY: it declares an array and takes its address.
     unsafe {
         asm!(
-            "{{ .shared .align 16 .b8 array[{bytes}]; mov.u64 {address}, array; }}",
+            "{{ .shared .align 16 .b8 dynpar_array[{bytes}]; mov.u64 {address}, dynpar_array; }}",
             bytes = const if size_of::<T>() == 0 { 1 } else { size_of::<T>() },
             address = out(reg64) address,
             options(nomem, nostack),

@@ -96,13 +96,13 @@ pub unsafe fn launch(
     _: *const KernelInfo,
     grid: Grid,
     stream: RawStream,
-    params: RawParams,
+    params: RawParams<impl FnOnce() -> Header>,
 ) -> Result<(), LaunchError> {
     // SAFETY: the buffer has the size of the parameter, a multiple of 16 bytes, and is aligned to 64.
     unsafe {
         launch_with(entry, grid, stream, |buffer| {
             let header = buffer.cast::<Header>();
-            header.write(*params.header);
+            header.write((params.header)());
             crate::memory::copy_words(params.args, header.add(1).cast::<ArgWord>(), params.arg_words);
         })
     }

@@ -1,0 +1,122 @@
+//! Gathers a block's pushes in shared memory.
+//!
+//! A GPU does only about one atomic a nanosecond on one address, so a level that pushes millions of
+//! tasks from scattered lanes would wait on its counter. The scheduler's own grids open a stage, and
+//! move it to the list with one atomic when the block is done. Whatever does not fit goes directly.
+
+use bytemuck::Pod;
+
+use super::storage::{self, Storage};
+use crate::atomic::Atomic;
+use crate::atomic::Ordering::Relaxed;
+use crate::{context, memory, sys, thread};
+
+const WORDS: u32 = 1024;
+
+#[repr(C)]
+struct Stage {
+    /// The address of the level's counter: 0 until the first push claims the stage for its level.
+    counter: u64,
+    /// The level's first task, the room for them, and the words of each.
+    tasks: u64,
+    capacity: u32,
+    task_words: u32,
+    /// Pushes so far, those that did not fit included.
+    len: u32,
+    /// Where the staged tasks go in the level.
+    first: u32,
+    words: [u32; WORDS as usize],
+}
+
+macro_rules! field {
+    ($stage:expr, $field:ident: $ty:ty) => {
+        // SAFETY: a field of the block's stage, which is only used atomically.
+        unsafe {
+            Atomic::<$ty, true>::new($stage.wrapping_byte_add(core::mem::offset_of!(Stage, $field)).cast())
+        }
+    };
+}
+
+#[inline(always)]
+fn words(stage: *mut Stage) -> *mut u32 {
+    stage.wrapping_byte_add(core::mem::offset_of!(Stage, words)).cast()
+}
+
+#[inline(always)]
+fn of_block() -> Option<*mut Stage> {
+    context::stage().load(Relaxed).checked_sub(1).map(|address| address as *mut Stage)
+}
+
+/// Called by the block's first thread, before a barrier.
+#[inline(always)]
+pub fn open() {
+    let stage = sys::static_shared::<Stage, Stage>();
+    field!(stage, counter: u64).store(0, Relaxed);
+    field!(stage, len: u32).store(0, Relaxed);
+    // One more than the address, which may be 0 in shared memory.
+    context::stage().store(stage as u64 + 1, Relaxed);
+}
+
+/// Stages a task for `level`, if the block has a stage that can take it.
+#[inline(always)]
+pub fn push<T: Pod>(list: Storage, level: u32, task: T) -> bool {
+    let task_words = size_of::<T>() as u32 / 4;
+    let Some(stage) = of_block().filter(|_| align_of::<T>() >= 4 && task_words > 0) else { return false };
+    let (owner, counter) = (field!(stage, counter: u64), list.counter_address(level) as u64);
+    if owner.load(Relaxed) != counter {
+        match owner.compare_exchange(0, counter, Relaxed) {
+            Ok(_) => {
+                field!(stage, tasks: u64).store(list.task::<T>(level, 0) as u64, Relaxed);
+                field!(stage, capacity: u32).store(list.capacity(), Relaxed);
+                field!(stage, task_words: u32).store(task_words, Relaxed);
+            }
+            Err(found) if found != counter => return false,
+            Err(_) => {}
+        }
+    }
+    let len = field!(stage, len: u32);
+    let position = len.fetch_add(1, Relaxed);
+    if position >= WORDS / task_words {
+        // So that the count never wraps.
+        len.store(WORDS, Relaxed);
+        return false;
+    }
+    // SAFETY: inside the stage's words, which are aligned to 16 bytes.
+    unsafe { memory::store::<T, true>(words(stage).cast::<T>().wrapping_add(position as usize), task) };
+    true
+}
+
+/// Moves the staged tasks to their list, and closes the stage. The whole block calls it, after a
+/// barrier, and must meet at another before it tells anyone that it is done.
+#[inline(always)]
+pub fn flush() {
+    let Some(stage) = of_block() else { return };
+    let pushes = field!(stage, len: u32).load(Relaxed);
+    let task_words = field!(stage, task_words: u32).load(Relaxed);
+    let len = if pushes == 0 { 0 } else { pushes.min(WORDS / task_words.max(1)) };
+    let capacity = field!(stage, capacity: u32).load(Relaxed);
+    if thread::first_in_block() && len > 0 {
+        // SAFETY: the push that claimed the stage stored the address of a live list's counter.
+        let counter = unsafe { Atomic::global(field!(stage, counter: u64).load(Relaxed) as *mut u64) };
+        let first = storage::pushed(counter.fetch_add(len.into(), Relaxed));
+        field!(stage, first: u32).store(first.min(capacity.into()) as u32, Relaxed);
+    }
+    // If a thread has panicked, it may be the one that had to find the place.
+    if thread::sync_threads_count(true) != thread::block_dim_x() {
+        return;
+    }
+    context::stage().store(0, Relaxed);
+    let (first, tasks) = (field!(stage, first: u32).load(Relaxed), field!(stage, tasks: u64).load(Relaxed));
+    let mut at = thread::thread_idx_x();
+    while at < len.min(capacity.wrapping_sub(first)) * task_words {
+        // SAFETY: a staged word, which goes below the level's capacity.
+        unsafe {
+            let to = (tasks as *mut u32).add(first as usize * task_words as usize + at as usize);
+            memory::store::<u32, false>(
+                to,
+                memory::load::<u32, true>(words(stage).wrapping_add(at as usize)),
+            );
+        }
+        at += thread::block_dim_x();
+    }
+}
