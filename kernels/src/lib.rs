@@ -2,13 +2,17 @@
 
 #![no_std]
 
+pub mod bezier;
 pub mod bfs;
 pub mod fanout;
 pub mod hello;
 pub mod mandelbrot;
+pub mod quadtree;
+pub mod quicksort;
 pub mod search;
 pub mod spmv;
 pub mod sssp;
+pub mod tiles;
 
 /// The `naive` strategies launch a child grid for each item with more elements than this.
 pub const NAIVE_THRESHOLD: u32 = 32;
