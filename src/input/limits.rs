@@ -33,7 +33,7 @@ static AVAILABLE_BYTES: LazyLock<u64> = LazyLock::new(|| {
 
 /// Which limit an input exceeds.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum TooLarge {
+pub(crate) enum TooLarge {
     #[error("{0} {1} are more than the limit of {2}")]
     Count(u64, &'static str, u64),
     #[error("this size needs {:.1} GB of memory and {:.1} GB are available", *.0 as f64 / 1e9, *.1 as f64 / 1e9)]
@@ -54,7 +54,7 @@ pub(super) fn check_sparse(vertices: u64, entries: u64, with_values: bool) -> Re
 }
 
 /// Checks that `count` keys or points of `size` bytes each can be held.
-pub(super) fn check_list(count: u64, what: &'static str, size: u64) -> Result<(), TooLarge> {
+pub(crate) fn check_list(count: u64, what: &'static str, size: u64) -> Result<(), TooLarge> {
     check_count(count, what, MAX_ENTRIES)?;
     check_memory(count * size)
 }

@@ -28,9 +28,10 @@ mod text;
 
 pub use error::Error;
 pub use formats::Format;
-pub use generate::{GraphSpec, KeySpec, PointSpec};
+pub use generate::{GraphSpec, KeySpec, PointSpec, generate_curves};
 pub use graph::{Graph, GraphOptions, read_graph};
 pub use keys::{Keys, read_keys};
+pub(crate) use limits::check_list;
 pub use limits::{MAX_ENTRIES, MAX_VERTICES};
 pub use matrix::{Csr, read_matrix};
 pub use points::read_points;

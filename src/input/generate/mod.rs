@@ -2,10 +2,12 @@
 //!
 //! The same string and seed give the same input, whatever the number of threads.
 
+mod curves;
 mod graphs;
 mod keys;
 mod points;
 
+pub use curves::generate_curves;
 pub use graphs::GraphSpec;
 pub use keys::KeySpec;
 pub use points::PointSpec;
