@@ -98,7 +98,9 @@ pub(crate) fn load<T: Pod, const N: usize>(tile: SliceMut<T>, padding: T) -> [T;
 /// This thread's share of `0..len`, among [`THREADS`].
 #[inline(always)]
 pub(crate) fn block_share(len: u32) -> impl Iterator<Item = u32> {
-    (thread::thread_idx_x()..len).step_by(THREADS as usize)
+    // `step_by` counts in 64 bits, and divides to find its length.
+    core::iter::successors(Some(thread::thread_idx_x()), |at| at.checked_add(THREADS))
+        .take_while(move |&at| at < len)
 }
 
 /// Takes `count` places from `cursor[0]` for each thread, with one atomic for the block, and gives the

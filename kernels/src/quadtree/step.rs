@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use dynpar_device::prelude::*;
 
 use super::{MAX_DEPTH, Node, Point, Square, Tree};
-use crate::tiles::{self, Side, THREADS, striped, tile_range, unrolled};
+use crate::tiles::{self, Side, THREADS, block_share, striped, tile_range, unrolled};
 
 const THREAD_POINTS: usize = 8;
 pub const TILE_POINTS: u32 = THREADS * THREAD_POINTS as u32;
@@ -135,10 +135,10 @@ impl Tree {
         });
         thread::sync_threads();
         let to = self.points.on(side);
-        unrolled!(n in THREAD_POINTS => if striped(n) < tile.len() {
-            let point = stage.get(striped(n));
-            to.set(shifts.get(bin_of(self.square, point, node.depth)).wrapping_add(striped(n)), point);
-        });
+        for at in block_share(tile.len()) {
+            let point = stage.get(at % TILE_POINTS);
+            to.set(shifts.get(bin_of(self.square, point, node.depth)).wrapping_add(at), point);
+        }
 
         let part = part_at(node, starts, own);
         if !is_large {

@@ -3,7 +3,7 @@
 use dynpar_device::prelude::*;
 
 use super::{Key, THREAD_KEYS, TILE_KEYS};
-use crate::tiles::{self, striped, unrolled};
+use crate::tiles::{self, block_share, striped, unrolled};
 
 /// A power of two, so that an index is kept in bounds without a branch.
 pub const STAGE_KEYS: u32 = TILE_KEYS.next_power_of_two();
@@ -87,9 +87,7 @@ pub fn sort<K: Key>(stage: Stage<K>, from: SliceMut<K>, to: SliceMut<K>) {
         thread::sync_threads();
         run_threads *= 2;
     }
-    unrolled!(n in THREAD_KEYS => if striped(n) < to.len() {
-        to.set(striped(n), stage.get(striped(n)));
-    });
+    block_share(to.len()).for_each(|at| to.set(at, stage.get(at)));
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use dynpar_device::prelude::*;
 
 use super::merge::{self, Stage};
 use super::{Key, Segment, Sort, THREAD_KEYS, TILE_KEYS};
-use crate::tiles::{self, Side, block_share, striped, tile_range, unrolled};
+use crate::tiles::{self, Side, block_share, tile_range, unrolled};
 
 /// A pivot is the median of this many keys.
 const SAMPLES: u32 = 63;
@@ -72,15 +72,18 @@ impl<K: Key> Sort<K> {
     /// the back. Those that equal the pivot are dropped: the gap tells how many there were.
     #[inline(always)]
     fn partition(self, stage: Stage<K>, task: Segment, tile: SliceMut<K>, slot: u32) {
-        let (pivot, before) = (K::narrow(task.pivot), shared_array![u64; 1]);
+        let (pivot, told) = (K::narrow(task.pivot), shared_array![u64; 2]);
         let keys: [K; THREAD_KEYS] = tiles::load(tile, pivot);
         let mut counts = 0_u32;
         unrolled!(n in THREAD_KEYS => counts += u32::from(keys[n] < pivot) | u32::from(keys[n] > pivot) << 16);
+        told.set(1, task.pivot);
         let (ranks, totals) = block::exclusive_scan(counts, Sum);
+        // Read back, or the compiler keeps the outcome of every comparison above and runs out of registers.
+        let pivot = K::narrow(told.get(1));
         let (less, greater) = (totals & 0xffff, totals >> 16);
         if thread::first_in_block() {
             let both = u64::from(less) | u64::from(greater) << 32;
-            before.set(0, self.progress.at(slot).fetch_add(both, Ordering::Relaxed));
+            told.set(0, self.progress.at(slot).fetch_add(both, Ordering::Relaxed));
         }
         // Through shared memory, so that a warp writes to neighbouring addresses.
         let (mut low, mut high) = (ranks & 0xffff, less + (ranks >> 16));
@@ -92,12 +95,12 @@ impl<K: Key> Sort<K> {
             high += u32::from(keys[n] > pivot);
         });
         thread::sync_threads();
-        let (front, back) = halves(before.get(0));
+        let (front, back) = halves(told.get(0));
         let (front, back) = (task.start + front, task.start + task.len - back - greater - less);
         let to = self.keys.on(task.side.next());
-        unrolled!(n in THREAD_KEYS => if striped(n) < less + greater {
-            to.set(striped(n) + if striped(n) < less { front } else { back }, stage.get(striped(n)));
-        });
+        for at in block_share(less + greater) {
+            to.set(at + if at < less { front } else { back }, stage.get(at));
+        }
     }
 
     /// Chooses a pivot, if the segment needs one. A whole block calls it.
