@@ -1,0 +1,97 @@
+//! Breadth-first search: the fewest edges from a source to each vertex.
+
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+use std::io::{self, Write};
+
+use dynpar::{Buffer, Device, Module};
+use dynpar_kernels::bfs as kernels;
+pub use dynpar_kernels::bfs::UNREACHED;
+
+use crate::harness::{Result, Results, Strategy, Tally, Workload, expect_equal};
+use crate::input::Graph;
+use crate::search::Searcher;
+
+/// A graph and its levels on a device.
+#[derive(Debug)]
+pub struct Bfs {
+    searcher: Searcher,
+    levels: Buffer<u32>,
+    expected: OnceCell<Vec<u32>>,
+}
+
+impl Bfs {
+    /// Uploads the graph. With no `source`, nothing is reached.
+    pub fn new(module: &Module, graph: Graph, source: Option<u32>) -> Result<Self> {
+        Ok(Self {
+            levels: module.device().zeros(graph.vertex_count() as usize)?,
+            searcher: Searcher::new::<kernels::Bfs>(module, graph, source)?,
+            expected: OnceCell::new(),
+        })
+    }
+}
+
+fn sequential_levels(graph: &Graph, source: Option<u32>) -> Vec<u32> {
+    let mut levels = vec![UNREACHED; graph.vertex_count() as usize];
+    let mut queue = VecDeque::from_iter(source);
+    queue.iter().for_each(|&source| levels[source as usize] = 0);
+    while let Some(vertex) = queue.pop_front() {
+        let level = levels[vertex as usize] + 1;
+        for &neighbour in graph.neighbours(vertex) {
+            if levels[neighbour as usize] == UNREACHED {
+                levels[neighbour as usize] = level;
+                queue.push_back(neighbour);
+            }
+        }
+    }
+    levels
+}
+
+impl Workload for Bfs {
+    const STRATEGIES: &[Strategy] = Strategy::ALL;
+
+    /// The level of each vertex, or [`UNREACHED`].
+    type Output = Vec<u32>;
+
+    fn device(&self) -> &Device {
+        self.searcher.device()
+    }
+
+    fn input_bytes(&self) -> u64 {
+        self.searcher.input_bytes()
+    }
+
+    fn poison(&mut self) -> dynpar::Result<()> {
+        self.levels.fill(UNREACHED - 1)
+    }
+
+    fn launch(&mut self, strategy: Strategy, tally: &mut Tally) -> dynpar::Result<()> {
+        self.levels.fill(UNREACHED)?;
+        let search = kernels::Bfs { graph: self.searcher.view(), levels: self.levels.as_slice_mut() };
+        self.searcher.launch(strategy, search, tally)
+    }
+
+    fn output(&self) -> dynpar::Result<Vec<u32>> {
+        self.levels.to_vec()
+    }
+
+    fn results(&self, levels: &Vec<u32>) -> Results {
+        let reached = || levels.iter().copied().filter(|&level| level != UNREACHED);
+        vec![
+            ("source", self.searcher.source_id()),
+            ("reached", reached().count().into()),
+            ("depth", reached().max().unwrap_or(0).into()),
+        ]
+    }
+
+    fn check(&self, levels: &Vec<u32>) -> Result<Results, String> {
+        let Searcher { graph, source, .. } = &self.searcher;
+        let expected = self.expected.get_or_init(|| sequential_levels(graph, *source));
+        expect_equal(levels, expected, |vertex| format!("the level of vertex {}", graph.id(vertex as u32)))?;
+        Ok(Results::new())
+    }
+
+    fn write(&self, levels: &Vec<u32>, out: &mut dyn Write) -> io::Result<()> {
+        self.searcher.write(out, "level", levels.iter().map(|&level| (level != UNREACHED).then_some(level)))
+    }
+}
