@@ -137,7 +137,8 @@ pub fn grid_barrier() {
 
 /// Prints a line that ends in a newline and a zero.
 pub fn print(line: &[u8]) {
-    std::print!("{}", String::from_utf8_lossy(&line[..line.len() - 1]));
+    // As on a GPU, output that cannot be written is lost, and is no failure of the kernel.
+    _ = std::io::Write::write_all(&mut std::io::stdout(), &line[..line.len() - 1]);
 }
 
 pub fn sqrt_f32(x: f32) -> f32 {
