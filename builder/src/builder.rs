@@ -107,7 +107,7 @@ impl CudaBuilder {
         let archive = &files::read(toolkit.archive_path())?;
 
         let Compiled { name, compiler, text } = &self.compile(script)?;
-        let text = &crate::ptx::shared_arrays::hoist(text.clone());
+        let text = &crate::ptx::shared_arrays::hoist(text);
         let main = &parse(text, format!("the input of `{name}`"))?;
         let texts = self.foreign.iter().map(|path| read_ptx(path, script)).collect::<Result<Vec<_>>>()?;
         let foreign = texts.iter().zip(&self.foreign).map(|(text, path)| parse(text, path.display()));

@@ -155,7 +155,11 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     /// Adds to it. Integers wrap, and a GPU takes a subnormal `f32` in a buffer for zero.
     #[inline(always)]
     pub fn fetch_add(self, value: T, order: Ordering) -> T {
-        self.update(if matches!(T::KIND, Kind::Float) { Update::AddFloat } else { Update::Add }, value, order)
+        match (T::KIND, order) {
+            (Kind::Float, _) => self.update(Update::AddFloat, value, order),
+            (_, Ordering::Release) => self.update(Update::AddRelease, value, Ordering::Relaxed),
+            _ => self.update(Update::Add, value, order),
+        }
     }
 
     /// Lowers it to `value`. Floats compare as `total_cmp` has them.

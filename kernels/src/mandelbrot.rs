@@ -1,18 +1,19 @@
 //! The Mandelbrot set, pixel by pixel or by Mariani and Silver's method: a tile whose border has one
 //! dwell is filled with it, and any other is split. That misses a filament too thin to touch a pixel
-//! of the border, so a few pixels in a hundred million differ.
+//! of the border, so a few pixels in ten million differ.
+//!
+//! Neighbouring tiles share the line between them, which is drawn before either is looked at.
 
 use bytemuck::{Pod, Zeroable};
 use dynpar_device::prelude::*;
 
-/// The side of the first tiles.
-pub const ROOT_SIDE: u32 = 256;
-/// The side of the tiles that are not split.
-pub const LEAF_SIDE: u32 = 16;
+/// The distance between the lines around a tile that is not split: it has 16 by 16 pixels inside.
+const LEAF_PITCH: u32 = 17;
 /// A tile splits into this many by this many.
 const SPLIT: u32 = 4;
-/// The threads that work on a tile: enough to take a leaf's border at once.
-pub const TILE_THREADS: u32 = 4 * LEAF_SIDE;
+const ROOT_PITCH: u32 = LEAF_PITCH * SPLIT * SPLIT;
+/// The threads that work on a tile.
+pub const TILE_THREADS: u32 = 64;
 
 /// A square picture of part of the complex plane.
 #[derive(Clone, Copy, KernelArg)]
@@ -30,13 +31,20 @@ pub struct Picture {
     pub step: [f32; 2],
 }
 
-/// A square of the picture, which may reach past its edge. Its side is a power of two.
+/// The pixels from (`x`, `y`) to `pitch` further each way, or to the picture's edge.
 #[derive(Clone, Copy, Pod, Zeroable, KernelArg)]
 #[repr(C)]
 pub struct Tile {
     x: u32,
     y: u32,
-    side: u32,
+    pitch: u32,
+}
+
+/// What a tile's border says of its inside.
+enum Verdict {
+    Fill(u32),
+    Pixels,
+    Split,
 }
 
 impl Picture {
@@ -47,97 +55,130 @@ impl Picture {
 
     /// The inner loop of every strategy.
     #[inline(always)]
-    fn dwell(self, x: u32, y: u32) -> u32 {
+    fn draw(self, x: u32, y: u32) {
         let (c_re, c_im) = self.point(x, y);
         let (mut re, mut im, mut dwell) = (c_re, c_im, 0);
         while dwell < self.max_dwell && math::fma(re, re, im * im) < 4.0 {
             (re, im) = (math::fma(re, re, c_re - im * im), math::fma(re + re, im, c_im));
             dwell += 1;
         }
-        dwell
+        self.dwells.set(y * self.size + x, dwell);
     }
 
+    /// How far the tile's last column and row are from its first.
     #[inline(always)]
-    fn set(self, x: u32, y: u32, dwell: u32) {
-        if x < self.size && y < self.size {
-            self.dwells.set(y * self.size + x, dwell);
-        }
+    fn extent(self, tile: Tile) -> (u32, u32) {
+        (tile.pitch.min(self.size - 1 - tile.x), tile.pitch.min(self.size - 1 - tile.y))
     }
 
-    /// The dwell of the tile's border, if it has just one. A whole block calls it. The border of a
-    /// leaf is drawn on the way.
+    /// Reads the tile's border. A whole block calls it.
     #[inline(always)]
-    fn border_dwell(self, tile: Tile) -> Option<u32> {
-        let last = tile.side - 1;
-        let first = shared_array![u32; 1];
-        let (rounds, mut common) = (4 * tile.side / TILE_THREADS, 0);
-        // Each round samples the whole border, so most mixed tiles are found out in the first.
-        for round in 0..rounds {
-            let at = (thread::thread_idx_x() * rounds + round).min(4 * last - 1);
-            let (x, y) = match at {
-                _ if at < last => (at, 0),
-                _ if at < 2 * last => (last, at - last),
-                _ if at < 3 * last => (3 * last - at, last),
-                _ => (0, 4 * last - at),
-            };
-            let dwell = self.dwell(tile.x + x, tile.y + y);
-            if round == 0 {
-                if thread::first_in_block() {
-                    first.set(0, dwell);
-                }
-                thread::sync_threads();
-                common = first.get(0);
-            }
-            if tile.side == LEAF_SIDE {
-                self.set(tile.x + x, tile.y + y, dwell);
-            }
-            if thread::sync_threads_or(dwell != common) {
-                return None;
-            }
+    fn judge(self, tile: Tile) -> Verdict {
+        let (width, height) = self.extent(tile);
+        let dwell = |x, y| self.dwells.get((tile.y + y) * self.size + tile.x + x);
+        let (first, mut same) = (dwell(0, 0), true);
+        for at in block_share(2 * tile.pitch + 2) {
+            let (along, far) = (at / 2, at % 2);
+            same &= dwell(along.min(width), far * height) == first;
+            same &= dwell(far * width, along.min(height)) == first;
         }
         // A border outside the set could have all of the set inside it, and then it has the origin.
-        let (low, high) = (self.point(tile.x, tile.y), self.point(tile.x + last, tile.y + last));
-        let may_hide_set = common < self.max_dwell && low.0 * high.0 <= 0.0 && low.1 * high.1 <= 0.0;
-        (!may_hide_set).then_some(common)
+        let (low, high) = (self.point(tile.x, tile.y), self.point(tile.x + width, tile.y + height));
+        let may_hide_set = first < self.max_dwell && low.0 * high.0 <= 0.0 && low.1 * high.1 <= 0.0;
+        match thread::sync_threads_and(same && !may_hide_set) {
+            true => Verdict::Fill(first),
+            false if tile.pitch == LEAF_PITCH => Verdict::Pixels,
+            false => Verdict::Split,
+        }
+    }
+
+    /// Runs `action` on the pixel at (`x`, `y`) from the first inside the tile, if it is inside.
+    #[inline(always)]
+    fn if_inside(self, tile: Tile, (x, y): (u32, u32), action: impl FnOnce(u32, u32)) {
+        let (width, height) = self.extent(tile);
+        if x + 1 < width && y + 1 < height {
+            action(tile.x + 1 + x, tile.y + 1 + y);
+        }
+    }
+
+    #[inline(always)]
+    fn fill(self, tile: Tile, pixel: (u32, u32), dwell: u32) {
+        self.if_inside(tile, pixel, |x, y| self.dwells.set(y * self.size + x, dwell));
+    }
+
+    /// Draws the lines between the tile's parts. A whole block calls it.
+    #[inline(always)]
+    fn draw_partition(self, tile: Tile) {
+        let len = tile.pitch - 1;
+        for at in block_share(2 * (SPLIT - 1) * len) {
+            let (line, along) = (at / len, at % len);
+            let across = (line / 2 + 1) * (tile.pitch / SPLIT) - 1;
+            let pixel = if line % 2 == 0 { (along, across) } else { (across, along) };
+            self.if_inside(tile, pixel, |x, y| self.draw(x, y));
+        }
     }
 
     /// The `nth` of the first tiles.
     #[inline(always)]
     fn root(self, nth: u32) -> Tile {
-        let across = self.size.div_ceil(ROOT_SIDE);
-        Tile { x: nth % across * ROOT_SIDE, y: nth / across * ROOT_SIDE, side: ROOT_SIDE }
+        let across = tiles_across(self.size, ROOT_PITCH);
+        Tile { x: nth % across * ROOT_PITCH, y: nth / across * ROOT_PITCH, pitch: ROOT_PITCH }
     }
 
-    /// The `nth` part of a tile, unless it is outside the picture.
+    /// The `nth` part of a tile, unless it has no inside.
     #[inline(always)]
     fn part(self, tile: Tile, nth: u32) -> Option<Tile> {
-        let side = tile.side / SPLIT;
-        let part = Tile { x: tile.x + nth % SPLIT * side, y: tile.y + nth / SPLIT * side, side };
-        (nth < SPLIT * SPLIT && part.x < self.size && part.y < self.size).then_some(part)
+        let pitch = tile.pitch / SPLIT;
+        let part = Tile { x: tile.x + nth % SPLIT * pitch, y: tile.y + nth / SPLIT * pitch, pitch };
+        (nth < SPLIT * SPLIT && part.x.max(part.y) + 2 < self.size).then_some(part)
     }
+}
+
+#[inline(always)]
+fn tiles_across(size: u32, pitch: u32) -> u32 {
+    size.saturating_sub(1).div_ceil(pitch)
 }
 
 /// The number of first tiles in a picture of `size` by `size` pixels.
 pub fn root_tiles(size: u32) -> u32 {
-    size.div_ceil(ROOT_SIDE).pow(2)
+    tiles_across(size, ROOT_PITCH).pow(2)
 }
 
 /// The most tiles that a level can have.
 pub fn most_tiles(size: u32) -> u32 {
-    size.div_ceil(LEAF_SIDE).pow(2)
+    tiles_across(size, LEAF_PITCH).pow(2)
+}
+
+/// The grid for [`root_lines`].
+pub fn root_lines_grid(size: u32) -> Grid {
+    Grid::new((size.div_ceil(128), tiles_across(size, ROOT_PITCH) + 1, 2), 128)
 }
 
 /// This thread's share of `0..len`, among [`TILE_THREADS`].
 #[inline(always)]
 fn block_share(len: u32) -> impl Iterator<Item = u32> {
-    (thread::thread_idx_x()..len).step_by(TILE_THREADS as usize)
+    let turns = core::iter::successors(Some(thread::thread_idx_x()), |at| Some(at + TILE_THREADS));
+    turns.take_while(move |&at| at < len)
 }
 
 /// A thread for each pixel, in a grid of two dimensions.
 #[kernel]
 pub fn flat(picture: Picture) {
     let (x, y) = thread::index_2d();
-    picture.set(x, y, picture.dwell(x, y));
+    if x.max(y) < picture.size {
+        picture.draw(x, y);
+    }
+}
+
+/// Draws the borders of the first tiles. It runs before [`naive`] or [`dynamic`].
+#[kernel]
+pub fn root_lines(picture: Picture) {
+    let along = thread::index_1d();
+    if along < picture.size {
+        let across = (thread::block_idx_y() * ROOT_PITCH).min(picture.size - 1);
+        let (x, y) = if thread::block_idx_z() == 0 { (along, across) } else { (across, along) };
+        picture.draw(x, y);
+    }
 }
 
 /// A block of [`TILE_THREADS`] for each of the [`root_tiles`], and a child grid for each tile.
@@ -155,29 +196,32 @@ fn naive_parts(scope: Scope, picture: Picture, whole: Tile) {
 
 #[inline(always)]
 fn launch_for(scope: Scope, picture: Picture, tile: Tile) {
-    let (dwell, blocks) = (picture.border_dwell(tile), (tile.side / 16, tile.side / 16));
-    match dwell {
+    let verdict = picture.judge(tile);
+    if let Verdict::Split = verdict {
+        picture.draw_partition(tile);
+        thread::sync_threads();
+    }
+    let blocks = (tile.pitch - 1).div_ceil(16);
+    match verdict {
         _ if !thread::first_in_block() => {}
-        Some(dwell) => {
-            launch!(scope, naive_fill<<<blocks, (16, 16), 0, FireAndForget>>>(picture, tile, dwell))
+        Verdict::Fill(dwell) => {
+            launch!(scope, naive_fill<<<(blocks, blocks), (16, 16), 0, FireAndForget>>>(picture, tile, dwell))
         }
-        None if tile.side == LEAF_SIDE => {
-            launch!(scope, naive_pixels<<<blocks, (16, 16), 0, FireAndForget>>>(picture, tile))
+        Verdict::Pixels => launch!(scope, naive_pixels<<<1, (16, 16), 0, FireAndForget>>>(picture, tile)),
+        Verdict::Split => {
+            launch!(scope, naive_parts<<<SPLIT * SPLIT, TILE_THREADS, 0, FireAndForget>>>(picture, tile))
         }
-        None => launch!(scope, naive_parts<<<SPLIT * SPLIT, TILE_THREADS, 0, FireAndForget>>>(picture, tile)),
     }
 }
 
 #[kernel]
 fn naive_fill(picture: Picture, tile: Tile, dwell: u32) {
-    let (x, y) = thread::index_2d();
-    picture.set(tile.x + x, tile.y + y, dwell);
+    picture.fill(tile, thread::index_2d(), dwell);
 }
 
 #[kernel]
 fn naive_pixels(picture: Picture, tile: Tile) {
-    let (x, y) = thread::index_2d();
-    picture.set(tile.x + x, tile.y + y, picture.dwell(tile.x + x, tile.y + y));
+    picture.if_inside(tile, thread::index_2d(), |x, y| picture.draw(x, y));
 }
 
 /// A thread for each of the [`root_tiles`]. `tiles` needs room for [`most_tiles`].
@@ -186,23 +230,20 @@ pub fn dynamic(scope: Scope, picture: Picture, tiles: Worklist<Tile>) {
     if thread::index_1d() < root_tiles(picture.size) {
         tiles.push(picture.root(thread::index_1d()));
     }
-    tiles.run_blocks(scope, TILE_THREADS, move |_, level, tile| {
-        const INSIDE: u32 = LEAF_SIDE - 2;
-        if let Some(dwell) = picture.border_dwell(tile) {
-            for at in block_share(tile.side * tile.side) {
-                picture.set(
-                    tile.x + (at & (tile.side - 1)),
-                    tile.y + (at >> tile.side.trailing_zeros()),
-                    dwell,
-                );
+    tiles.run_blocks(scope, TILE_THREADS, move |_, level, tile| match picture.judge(tile) {
+        Verdict::Fill(dwell) => {
+            let side = tile.pitch - 1;
+            block_share(side * side).for_each(|at| picture.fill(tile, (at % side, at / side), dwell));
+        }
+        // Columns of 8, so that a warp's pixels are close together and take about as long.
+        Verdict::Pixels => block_share(16 * 16).for_each(|at| {
+            picture.if_inside(tile, (at % 8 + at / 128 * 8, at / 8 % 16), |x, y| picture.draw(x, y));
+        }),
+        Verdict::Split => {
+            picture.draw_partition(tile);
+            if let Some(part) = picture.part(tile, thread::thread_idx_x()) {
+                level.push(part);
             }
-        } else if tile.side == LEAF_SIDE {
-            for at in block_share(INSIDE * INSIDE) {
-                let (x, y) = (tile.x + 1 + at % INSIDE, tile.y + 1 + at / INSIDE);
-                picture.set(x, y, picture.dwell(x, y));
-            }
-        } else if let Some(part) = picture.part(tile, thread::thread_idx_x()) {
-            level.push(part);
         }
     });
 }

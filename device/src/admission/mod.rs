@@ -39,9 +39,28 @@ use crate::{LaunchError, context, memory, sys};
 ///
 /// The running kernel must have a `Scope`, and `request` must hold a kernel, its arguments and a
 /// checked grid that is not empty.
-#[inline(never)]
+#[inline(always)]
 pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
+    // A tail launch is the last thing that a chain waits for, and a call adds a microsecond to it.
+    // SAFETY: the caller's promise.
+    unsafe { if request.class == Class::Tail { admit(request) } else { admit_out_of_line(request) } }
+}
+
+/// # Safety
+///
+/// As for [`submit`].
+#[inline(never)]
+unsafe fn admit_out_of_line(request: &Request) -> Result<(), LaunchError> {
     sys::mark_cold();
+    // SAFETY: the caller's promise.
+    unsafe { admit(request) }
+}
+
+/// # Safety
+///
+/// As for [`submit`].
+#[inline(always)]
+unsafe fn admit(request: &Request) -> Result<(), LaunchError> {
     let header = context::header();
     // SAFETY: a kernel with a `Scope` has an arena.
     let parent = unsafe { FrameRef::of(header) };

@@ -8,7 +8,7 @@ use super::job::Job;
 use super::site::{self, Site, THREADS};
 use crate::abi::Kernel;
 use crate::atomic::Atomic;
-use crate::atomic::Ordering::{AcqRel, Relaxed};
+use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::context::outcome_word;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::worklist::stage;
@@ -146,9 +146,11 @@ unsafe fn run_part<J: Job>(scope: Scope, range: *mut Queued<J>, skipped: u32, mo
                 (Atomic::global(&raw mut (*range).total), Atomic::global(&raw mut (*range).steps_done))
             };
             J::Reduction::accumulate(total, value);
-            if done.fetch_add(steps, AcqRel) + steps < all_steps {
+            if done.fetch_add(steps, Release) + steps < all_steps {
                 return steps;
             }
+            // An acquire empties the cache, so only the last warp makes one.
+            done.load(Acquire);
             value = total.load(Relaxed);
         }
         // SAFETY: as above. Reading it again spares the registers that would hold the continuation.

@@ -38,6 +38,8 @@ pub trait AtomicWord: Word + PartialEq {
 #[derive(Clone, Copy)]
 pub enum Update {
     Add,
+    /// The one update that is not relaxed. A fence before an `Add` would also empty the cache.
+    AddRelease,
     AddFloat,
     Min,
     MinSigned,

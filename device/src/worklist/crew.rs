@@ -22,9 +22,9 @@ use crate::stream::Place;
 use crate::{Grid, Scope, failure, kernel, sys, thread};
 
 /// The blocks for each multiprocessor of a grid whose level is not yet known.
-const BLIND_BLOCKS: u32 = 16;
+const BLIND_BLOCKS: u32 = 8;
 /// Past this many for each multiprocessor, blocks take turns at the tasks.
-const MAX_BLOCKS: u32 = 256;
+const MAX_BLOCKS: u32 = 1024;
 /// How often the first member looks for the rest of its team before it starts without them.
 const ROLL_CALLS: u32 = 32;
 
@@ -82,6 +82,8 @@ pub fn launch<T: Pod, S: Shape<T>>(
 ) {
     let blind = multiprocessors() * BLIND_BLOCKS;
     let blocks = match tasks {
+        // Its tasks are too uneven to take turns at, so it starts by finding out how many there are.
+        None if S::OWNS_BLOCK => 1,
         None => blind,
         Some(tasks) if tasks <= full_team() * S::BLOCK_TASKS => full_team(),
         Some(tasks) => {
@@ -175,6 +177,8 @@ fn join(list: Storage, level: u32, block_tasks: u32) {
             roster.fetch_or(CLOSED, AcqRel);
             go_on_alone(list, level, block_tasks, false);
         }
+    } else if blocks < full_team() {
+        tell(Role::HandOver, Share { tasks: tasks as u32, ..NOTHING });
     } else if tasks as u32 > full_team() * block_tasks {
         begin(list, level, Role::Wide, Share { tasks: tasks as u32, rank: block, blocks });
     } else if block < full_team() {

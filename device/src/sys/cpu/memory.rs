@@ -1,6 +1,6 @@
 //! Loads, stores and atomics on the CPU.
 
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::sys::{AtomicWord, Update, Word};
@@ -57,6 +57,7 @@ macro_rules! atomic_words {
                 let cell = unsafe { <$atomic>::from_ptr(address) };
                 match update {
                     Update::Add => cell.fetch_add(value, Relaxed),
+                    Update::AddRelease => cell.fetch_add(value, Release),
                     Update::Min => cell.fetch_min(value, Relaxed),
                     Update::Max => cell.fetch_max(value, Relaxed),
                     Update::And => cell.fetch_and(value, Relaxed),

@@ -107,14 +107,18 @@ macro_rules! atomic_words {
                 let old;
                 macro_rules! atom {
                     ($op:literal) => {
+                        atom!("atom.relaxed", $op)
+                    };
+                    ($order:literal, $op:literal) => {
                         scoped!(
-                            SHARED, "atom.relaxed", concat!($op, $bits, " {}, [{}], {};"),
+                            SHARED, $order, concat!($op, $bits, " {}, [{}], {};"),
                             out($reg) old, in(reg64) address, in($reg) value
                         )
                     };
                 }
                 match update {
                     Update::Add => atom!(".add.u"),
+                    Update::AddRelease => atom!("atom.release", ".add.u"),
                     Update::AddFloat => atom!(".add.f"),
                     Update::Min => atom!(".min.u"),
                     Update::MinSigned => atom!(".min.s"),
