@@ -1,0 +1,57 @@
+//! The kernels of the conformance suite: a module for each area, named as its cases are.
+
+#![no_std]
+#![allow(missing_docs, reason = "the cases that launch these kernels say what they are for")]
+
+extern crate alloc;
+
+pub mod arguments;
+pub mod buffers;
+pub mod callers;
+pub mod configuration;
+pub mod cooperative;
+pub mod launches;
+pub mod loops;
+pub mod numbers;
+pub mod panics;
+pub mod primitives;
+pub mod recursion;
+pub mod runtime;
+pub mod strict;
+pub mod trees;
+pub mod worklists;
+
+use dynpar_device::prelude::*;
+
+/// Adds 1 to a counter, and gives what it was.
+#[inline(always)]
+pub fn bump(counters: SliceMut<u32>, at: u32) -> u32 {
+    counters.at(at).fetch_add(1, Ordering::Relaxed)
+}
+
+/// The thread's number in a grid of any shape.
+#[inline(always)]
+pub fn rank_in_grid() -> u32 {
+    let (block, blocks) = (thread::block_idx(), thread::grid_dim());
+    ((block.z * blocks.y + block.y) * blocks.x + block.x) * thread::block_threads() + thread::rank_in_block()
+}
+
+/// Defines an enum that a kernel can take as an argument.
+#[macro_export]
+macro_rules! choice {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident),+ $(,)? }) => {
+        $(#[$doc])*
+        #[repr(u32)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant),+ }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+        }
+
+        // SAFETY: a `u32` on both sides, with no view or pointer.
+        unsafe impl dynpar_device::KernelArg for $name {
+            fn visit(&self, _: &mut impl dynpar_device::ArgVisitor) {}
+        }
+    };
+}

@@ -1,0 +1,30 @@
+//! The cases, by area. The simplest come first, so that the first failure says the most.
+
+macro_rules! areas {
+    ($($area:ident)*) => {
+        pub const AREAS: &[&[crate::harness::Case]] = &[$($area::CASES),*];
+    };
+}
+
+mod arguments;
+mod buffers;
+mod configuration;
+mod cooperative;
+mod launches;
+mod limits;
+mod linking;
+mod loops;
+mod numbers;
+mod panics;
+mod primitives;
+mod recursion;
+mod report;
+mod runtime;
+mod strict;
+mod trees;
+mod worklists;
+
+areas! {
+    primitives numbers arguments launches configuration panics loops worklists trees recursion report
+    buffers limits runtime cooperative linking strict
+}

@@ -1,0 +1,56 @@
+//! One behaviour, and where it can be checked.
+
+use dynpar::{Backend, Result};
+
+use super::Rig;
+
+/// A [`Case`] that is named after its function and its area's module.
+macro_rules! case {
+    ($function:ident) => {
+        $crate::harness::Case::new(concat!(module_path!(), "::", stringify!($function)), $function)
+    };
+}
+
+pub struct Case {
+    path: &'static str,
+    pub run: fn(&Rig) -> Result<()>,
+    pub only: Option<Backend>,
+    pub seeds: &'static [u64],
+    pub is_alone: bool,
+    pub needs_panics: bool,
+    pub prints: Option<&'static [&'static str]>,
+}
+
+impl Case {
+    pub const fn new(path: &'static str, run: fn(&Rig) -> Result<()>) -> Self {
+        Self { path, run, only: None, seeds: &[1, 2], is_alone: false, needs_panics: false, prints: None }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.path.split_once("::cases::").map_or(self.path, |(_, name)| name)
+    }
+
+    pub const fn only(self, backend: Backend) -> Self {
+        Self { only: Some(backend), ..self }
+    }
+
+    /// The CPU back end runs it once, and not again under each seed.
+    pub const fn unseeded(self) -> Self {
+        Self { seeds: &[], ..self }
+    }
+
+    /// It needs a fresh process, and leaves that unfit for other cases.
+    pub const fn alone(self) -> Self {
+        Self { is_alone: true, ..self }
+    }
+
+    /// It counts on a Rust panic reaching the host.
+    pub const fn needs_panics(self) -> Self {
+        Self { needs_panics: true, ..self }
+    }
+
+    /// It must print exactly these lines, in any order.
+    pub const fn prints(self, lines: &'static [&'static str]) -> Self {
+        Self { prints: Some(lines), ..self.unseeded() }
+    }
+}
