@@ -77,7 +77,7 @@ fn users_of_device_crate(workspace: &Path) -> Option<BTreeSet<String>> {
 
 fn patches(workspace: &Path) -> Result<Table> {
     let Some(Value::Table(mut patch)) = read_toml(&workspace.join("Cargo.toml"))?.remove("patch") else {
-        return Ok(Table::new());
+        return Ok(packaged_siblings(workspace).unwrap_or_default());
     };
     let sources = patch.iter_mut().filter_map(|(_, source)| source.as_table_mut());
     for (_, entry) in sources.flat_map(Table::iter_mut) {
@@ -86,6 +86,20 @@ fn patches(workspace: &Path) -> Result<Table> {
         }
     }
     Ok(patch)
+}
+
+/// While `cargo package` verifies a workspace, its unpublished crates come from a registry that no
+/// other cargo process sees. Each is also unpacked beside the one being verified.
+fn packaged_siblings(workspace: &Path) -> Option<Table> {
+    let parent = workspace.parent()?;
+    let siblings = fs::read_dir(parent.join("tmp-registry")).ok()?.flatten().filter_map(|archive| {
+        let folder = parent.join(archive.file_name().to_str()?.strip_suffix(".crate")?);
+        let manifest = read_toml(&folder.join("Cargo.toml")).ok()?;
+        let (name, path) = (manifest.get("package")?.get("name")?.as_str()?, folder.to_str()?);
+        Some((name.to_owned(), Value::from(toml! { path = path })))
+    });
+    let siblings: Table = siblings.collect();
+    Some(toml! { crates-io = siblings })
 }
 
 /// Starts from the host's versions, since types that cross to the GPU must be the same on both sides.

@@ -143,6 +143,14 @@ pub fn a_patched_registry_dependency_builds() {
     assert_contains(&project.read_output("patched.rs"), &["entry::fill"]);
 }
 
+pub fn a_package_that_cargo_is_verifying_finds_its_unpublished_kernels() {
+    let project = project("unpublished", "[dependencies]\nunpublished = '0.1'");
+    fs::rename(project.folder.join("kernels"), project.folder.with_file_name("unpublished-0.1.0")).unwrap();
+    project.write("../tmp-registry/unpublished-0.1.0.crate", "");
+    script(&project, "dependency unpublished").succeeds();
+    assert_contains(&project.read_output("unpublished.rs"), &["entry::fill"]);
+}
+
 pub fn a_missing_crate_is_explained() {
     let project = project("missing", "");
     script(&project, "new absent").fails_with(&["there is no kernel crate at", "`CudaBuilder::dependency`"]);

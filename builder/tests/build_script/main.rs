@@ -51,6 +51,7 @@ fn main() -> Result<(), dynpar_build::Error> {
             features_follow_the_host,
             a_git_dependency_builds,
             a_patched_registry_dependency_builds,
+            a_package_that_cargo_is_verifying_finds_its_unpublished_kernels,
             a_missing_crate_is_explained,
         ),
     ];
