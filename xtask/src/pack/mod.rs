@@ -83,15 +83,14 @@ fn choose(mut targets: Vec<Target>, options: &Options) -> Result<Vec<Target>> {
 fn build(targets: &[Target], options: &Options) -> Result<Vec<Value>> {
     let (libraries, others): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.is_library);
     let mut messages = Vec::new();
-    for (subcommand, scope, targets) in
-        [("build", &["--workspace"][..], others), ("test", &["--no-run", "--lib"], libraries)]
-    {
+    for (subcommand, flag, targets) in [("build", None, others), ("test", Some("--no-run"), libraries)] {
         if targets.is_empty() {
             continue;
         }
         let mut cargo = workspace::cargo(subcommand);
-        cargo.args(["--release", "--message-format=json-render-diagnostics"]).args(scope);
-        cargo.args(targets.iter().map(|target| target.selector()));
+        // Selecting single packages would change the features of dependencies, and so rebuild them.
+        cargo.args(["--workspace", "--release", "--message-format=json-render-diagnostics"]).args(flag);
+        cargo.args(targets.iter().map(|target| target.selector()).collect::<BTreeSet<_>>());
         cargo.envs(options.arch.as_ref().map(|arch| ("DYNPAR_ARCH", arch)));
         messages
             .extend(process::output(&mut cargo)?.lines().filter_map(|line| serde_json::from_str(line).ok()));

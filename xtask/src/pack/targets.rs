@@ -60,7 +60,7 @@ impl Target {
     /// The argument that makes cargo build it.
     pub fn selector(&self) -> String {
         match self.kind {
-            Kind::Tests if self.is_library => format!("--package={}", self.package),
+            Kind::Tests if self.is_library => "--lib".to_owned(),
             Kind::Tests => format!("--test={}", self.name),
             Kind::Demos => format!("--bin={}", self.name),
             Kind::Benches => format!("--bench={}", self.name),
