@@ -22,9 +22,9 @@ use crate::stream::Place;
 use crate::{Grid, Scope, failure, kernel, sys, thread};
 
 /// The blocks for each multiprocessor of a grid whose level is not yet known.
-const BLIND_BLOCKS: u32 = 8;
+const BLIND_BLOCKS: u32 = 16;
 /// Past this many for each multiprocessor, blocks take turns at the tasks.
-const MAX_BLOCKS: u32 = 1024;
+const MAX_BLOCKS: u32 = 256;
 /// How often the first member looks for the rest of its team before it starts without them.
 const ROLL_CALLS: u32 = 32;
 

@@ -2,16 +2,18 @@
 //!
 //! A GPU does only about one atomic a nanosecond on one address, so a level that pushes millions of
 //! tasks from scattered lanes would wait on its counter. The scheduler's own grids open a stage, and
-//! move it to the list with one atomic when the block is done. Whatever does not fit goes directly.
+//! move it to the list with one atomic when it is full or the block is done. Meanwhile, pushes go directly.
 
 use bytemuck::Pod;
 
 use super::storage::{self, Storage};
 use crate::atomic::Atomic;
-use crate::atomic::Ordering::Relaxed;
+use crate::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::{context, memory, sys, thread};
 
-const WORDS: u32 = 1024;
+/// CUDA takes a kernel's shared memory out of the cache as if 32 blocks were resident, in steps. With the
+/// context, this fills the step that any kernel costs; 4 KB made a search 1.6 times slower.
+const WORDS: u32 = 212;
 
 #[repr(C)]
 struct Stage {
@@ -21,10 +23,13 @@ struct Stage {
     tasks: u64,
     capacity: u32,
     task_words: u32,
-    /// Pushes so far, those that did not fit included.
+    /// Pushes since it was last empty, those that did not fit included.
     len: u32,
+    /// Those that fitted and are complete.
+    written: u32,
     /// Where the staged tasks go in the level.
     first: u32,
+    _padding: [u32; 3],
     words: [u32; WORDS as usize],
 }
 
@@ -53,6 +58,7 @@ pub fn open() {
     let stage = sys::static_shared::<Stage, Stage>();
     field!(stage, counter: u64).store(0, Relaxed);
     field!(stage, len: u32).store(0, Relaxed);
+    field!(stage, written: u32).store(0, Relaxed);
     // One more than the address, which may be 0 in shared memory.
     context::stage().store(stage as u64 + 1, Relaxed);
 }
@@ -74,15 +80,26 @@ pub fn push<T: Pod>(list: Storage, level: u32, task: T) -> bool {
             Err(_) => {}
         }
     }
-    let len = field!(stage, len: u32);
-    let position = len.fetch_add(1, Relaxed);
-    if position >= WORDS / task_words {
-        // So that the count never wraps.
-        len.store(WORDS, Relaxed);
+    let (len, written) = (field!(stage, len: u32), field!(stage, written: u32));
+    let (position, room) = (len.fetch_add(1, Acquire), WORDS / task_words);
+    if position >= room {
         return false;
     }
     // SAFETY: inside the stage's words, which are aligned to 16 bytes.
     unsafe { memory::store::<T, true>(words(stage).cast::<T>().wrapping_add(position as usize), task) };
+    if written.fetch_add(1, AcqRel) + 1 == room {
+        let first = storage::pushed(list.counter(level).fetch_add(room.into(), Relaxed));
+        let fitting = u64::from(list.capacity()).saturating_sub(first).min(room.into()) as u32;
+        for at in 0..fitting {
+            // SAFETY: a staged task, which goes below the level's capacity.
+            unsafe {
+                let task = memory::load::<T, true>(words(stage).cast::<T>().wrapping_add(at as usize));
+                memory::store::<T, false>(list.task(level, first as u32 + at), task);
+            }
+        }
+        written.store(0, Relaxed);
+        len.swap(0, Release);
+    }
     true
 }
 
@@ -91,9 +108,8 @@ pub fn push<T: Pod>(list: Storage, level: u32, task: T) -> bool {
 #[inline(always)]
 pub fn flush() {
     let Some(stage) = of_block() else { return };
-    let pushes = field!(stage, len: u32).load(Relaxed);
+    let len = field!(stage, written: u32).load(Relaxed);
     let task_words = field!(stage, task_words: u32).load(Relaxed);
-    let len = if pushes == 0 { 0 } else { pushes.min(WORDS / task_words.max(1)) };
     let capacity = field!(stage, capacity: u32).load(Relaxed);
     if thread::first_in_block() && len > 0 {
         // SAFETY: the push that claimed the stage stored the address of a live list's counter.
