@@ -1,0 +1,78 @@
+//! What each demo prints and writes, on the back end that a case is given.
+
+use std::io::Cursor;
+
+use crate::binary::Folder;
+
+type Case = fn(&str);
+
+pub const CASES: &[(&str, Case)] = crate::named![hello, fanout, spmv, bfs, sssp, mandelbrot, doctor];
+
+const ROADS: &str = "from,to,km\nAlba,\"Bree, West\",1.5\n\"Bree, West\",Cobh,2\nAlba,Cobh,9\nDover,Alba,1\n";
+
+fn hello(backend: &str) {
+    let line = format!("hello --depth 1 --backend {backend}");
+    let text = Folder::new().output(&line);
+    assert!(text.starts_with("grid 1 at depth 0\n  grid 2 at depth 1\n  grid 3 at depth 1\n\n"), "{text}");
+    assert_eq!(Folder::new().json(&line)[0]["child_grids"], 2);
+}
+
+fn fanout(backend: &str) {
+    for shape in
+        ["--stream fire-and-forget", "--stream block", "--stream named", "--chain tail", "--chain nested"]
+    {
+        let row = &Folder::new().json(&format!("fanout --launches 300 {shape} --backend {backend}"))[0];
+        assert!(row["ran"] == 300 && row["child_grids"] == 300 && row["us_per_launch"].is_f64(), "{row}");
+    }
+}
+
+fn spmv(backend: &str) {
+    let folder = Folder::new();
+    folder.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 2 2\n");
+    let rows = folder.json(&format!("spmv a.mtx --strategy all --out y --backend {backend}"));
+    for row in &rows {
+        assert!(row["backend"] == backend && row["median_ms"].is_f64() && row["y_norm"] == 5.0, "{row}");
+        assert!(row["child_grids"] == 0 && row["input_bytes"] == 36, "{row}");
+    }
+    let allocated = |nth: usize| rows[nth]["scheduler_allocated_bytes"].as_u64().unwrap();
+    assert!(allocated(0) == 0 && allocated(3) > rows[3]["scheduler_peak_bytes"].as_u64().unwrap());
+    assert_eq!(folder.read("y"), "3.0\n4.0\n");
+}
+
+fn bfs(backend: &str) {
+    let folder = Folder::new();
+    folder.write("gaps.txt", "5 4000000000000\n4000000000000 70\n9 5\n");
+    let line = format!("bfs gaps.txt --source 5 --out levels.csv --backend {backend}");
+    let row = &folder.json(&line)[0];
+    assert!(row["reached"] == 3 && row["depth"] == 2, "{row}");
+    assert_eq!(folder.read("levels.csv"), "vertex,level\n5,0\n9,\n70,2\n4000000000000,1\n");
+    assert_eq!(folder.json(&format!("{line} --undirected"))[0]["reached"], 4);
+}
+
+fn sssp(backend: &str) {
+    let folder = Folder::new();
+    folder.write("roads.csv", ROADS);
+    let row = &folder.json(&format!("sssp roads.csv --out km.csv --backend {backend}"))[0];
+    assert!(row["source"] == "Alba" && row["reached"] == 3 && row["max_distance"] == 3.5, "{row}");
+    assert_eq!(folder.read("km.csv"), "vertex,distance\nAlba,0.0\n\"Bree, West\",1.5\nCobh,3.5\nDover,\n");
+}
+
+/// The view's bottom left corner is in the set, and the rest of its corners are not.
+fn mandelbrot(backend: &str) {
+    let folder = Folder::new();
+    let line =
+        format!("mandelbrot --size 40 --max-dwell 30 --view -0.1,2,0,2 --out set.png --backend {backend}");
+    assert_eq!(folder.json(&line)[0]["differing_pixels"], 0);
+    let file = Cursor::new(std::fs::read(folder.path("set.png")).unwrap());
+    let mut pixels = [[0; 3]; 40 * 40];
+    let frame = png::Decoder::new(file).read_info().unwrap().next_frame(pixels.as_flattened_mut()).unwrap();
+    assert_eq!((frame.width, frame.height), (40, 40));
+    assert_eq!([0, 39, 39 * 40, 40 * 40 - 1].map(|at| pixels[at] == [0; 3]), [false, false, true, false]);
+}
+
+fn doctor(backend: &str) {
+    let text = Folder::new().output(&format!("doctor --backend {backend}"));
+    for expected in ["spmv::dynamic", "libcudadevrt.a", &format!("({backend} back end)"), "each ran once"] {
+        assert!(text.contains(expected), "no `{expected}` in {text}");
+    }
+}
