@@ -22,6 +22,8 @@ struct Context {
     spawned: u32,
     /// What the first thread tells the others.
     broadcast: [u32; 4],
+    /// The worklist task that it has taken for the block.
+    claimed: u32,
 }
 
 const _: () = assert!(size_of::<Context>() <= 128);
@@ -50,6 +52,7 @@ pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
         stream_clock: 0,
         spawned: 0,
         broadcast: [0; 4],
+        claimed: 0,
     };
     // SAFETY: the block's own memory, which no other thread touches before the barrier.
     unsafe { sys::shared_to_generic(sys::context()).cast::<Context>().write(context) };
@@ -100,6 +103,11 @@ pub fn stream_clock() -> Atomic<u32, true> {
 #[inline(always)]
 pub fn stage() -> Atomic<u64, true> {
     field(offset_of!(Context, stage))
+}
+
+#[inline(always)]
+pub fn claimed() -> Atomic<u32, true> {
+    field(offset_of!(Context, claimed))
 }
 
 #[inline(always)]

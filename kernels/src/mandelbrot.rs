@@ -40,6 +40,13 @@ pub struct Tile {
     pitch: u32,
 }
 
+impl Tile {
+    #[inline(always)]
+    fn partition_len(self) -> u32 {
+        2 * (SPLIT - 1) * (self.pitch - 1)
+    }
+}
+
 /// What a tile's border says of its inside.
 enum Verdict {
     Fill(u32),
@@ -106,16 +113,13 @@ impl Picture {
         self.if_inside(tile, pixel, |x, y| self.dwells.set(y * self.size + x, dwell));
     }
 
-    /// Draws the lines between the tile's parts. A whole block calls it.
+    /// Draws the `nth` pixel of the lines between the tile's parts.
     #[inline(always)]
-    fn draw_partition(self, tile: Tile) {
-        let len = tile.pitch - 1;
-        for at in block_share(2 * (SPLIT - 1) * len) {
-            let (line, along) = (at / len, at % len);
-            let across = (line / 2 + 1) * (tile.pitch / SPLIT) - 1;
-            let pixel = if line % 2 == 0 { (along, across) } else { (across, along) };
-            self.if_inside(tile, pixel, |x, y| self.draw(x, y));
-        }
+    fn draw_partition(self, tile: Tile, nth: u32) {
+        let (line, along) = (nth / (tile.pitch - 1), nth % (tile.pitch - 1));
+        let across = (line / 2 + 1) * (tile.pitch / SPLIT) - 1;
+        let pixel = if line % 2 == 0 { (along, across) } else { (across, along) };
+        self.if_inside(tile, pixel, |x, y| self.draw(x, y));
     }
 
     /// The `nth` of the first tiles.
@@ -198,7 +202,7 @@ fn naive_parts(scope: Scope, picture: Picture, whole: Tile) {
 fn launch_for(scope: Scope, picture: Picture, tile: Tile) {
     let verdict = picture.judge(tile);
     if let Verdict::Split = verdict {
-        picture.draw_partition(tile);
+        block_share(tile.partition_len()).for_each(|nth| picture.draw_partition(tile, nth));
         thread::sync_threads();
     }
     let blocks = (tile.pitch - 1).div_ceil(16);
@@ -240,7 +244,7 @@ pub fn dynamic(scope: Scope, picture: Picture, tiles: Worklist<Tile>) {
             picture.if_inside(tile, (at % 8 + at / 128 * 8, at / 8 % 16), |x, y| picture.draw(x, y));
         }),
         Verdict::Split => {
-            picture.draw_partition(tile);
+            block_share(tile.partition_len()).for_each(|nth| picture.draw_partition(tile, nth));
             if let Some(part) = picture.part(tile, thread::thread_idx_x()) {
                 level.push(part);
             }

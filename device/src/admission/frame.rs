@@ -32,8 +32,8 @@ pub struct Frame {
     /// The complement of the first start, so that zero is no start and the latest wins.
     not_start_ns: u64,
     end_ns: u64,
-    /// For the blocks of a worklist's grid to find each other.
-    crew: [u64; 2],
+    /// For the blocks of a worklist's grid to find each other, and their tasks.
+    crew: [u64; 3],
     record: Record,
     sites: [Site; SITES],
 }
@@ -88,8 +88,8 @@ impl FrameRef {
     }
 
     #[inline(always)]
-    pub fn crew(self) -> [Atomic<u64>; 2] {
-        [atomic_field!(self, crew[0]), atomic_field!(self, crew[1])]
+    pub fn crew(self) -> [Atomic<u64>; 3] {
+        [atomic_field!(self, crew[0]), atomic_field!(self, crew[1]), atomic_field!(self, crew[2])]
     }
 
     /// # Safety
@@ -205,7 +205,7 @@ impl FrameRef {
             end_ns: frame.end_ns,
         };
         (frame.parent, frame.blocked_by, frame.gate, frame.tails) = (0, 0, UNDECIDED, 0);
-        (frame.not_start_ns, frame.end_ns, frame.crew) = (0, 0, [0; 2]);
+        (frame.not_start_ns, frame.end_ns, frame.crew) = (0, 0, [0; 3]);
         frame.record.kernel = core::ptr::null();
         for site in &mut frame.sites {
             if !site.clear() {

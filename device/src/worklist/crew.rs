@@ -23,6 +23,9 @@ use crate::{Grid, Scope, failure, kernel, sys, thread};
 
 /// The blocks for each multiprocessor of a grid whose level is not yet known.
 const BLIND_BLOCKS: u32 = 16;
+/// The most that any multiprocessor holds. Blocks that claim their tasks need be no more.
+const RESIDENT_THREADS: u32 = 2048;
+const RESIDENT_BLOCKS: u32 = 32;
 /// Past this many for each multiprocessor, blocks take turns at the tasks.
 const MAX_BLOCKS: u32 = 256;
 /// How often the first member looks for the rest of its team before it starts without them.
@@ -67,10 +70,10 @@ fn told(role: Role) -> bool {
 #[inline(always)]
 fn told_share() -> Share {
     let [tasks, rank, blocks] = [1, 2, 3].map(|at| context::broadcast(at).load(Relaxed));
-    Share { tasks, rank, blocks }
+    Share { tasks, rank, blocks, is_wide: told(Role::Wide) }
 }
 
-const NOTHING: Share = Share { tasks: 0, rank: 0, blocks: 1 };
+const NOTHING: Share = Share { tasks: 0, rank: 0, blocks: 1, is_wide: false };
 
 #[inline(always)]
 pub fn launch<T: Pod, S: Shape<T>>(
@@ -80,12 +83,12 @@ pub fn launch<T: Pod, S: Shape<T>>(
     level: u32,
     tasks: Option<u32>,
 ) {
-    let blind = multiprocessors() * BLIND_BLOCKS;
+    let resident = (RESIDENT_THREADS / shape.threads().max(1)).clamp(1, RESIDENT_BLOCKS);
+    let blind = multiprocessors() * if S::OWNS_BLOCK { resident } else { BLIND_BLOCKS };
     let blocks = match tasks {
-        // Its tasks are too uneven to take turns at, so it starts by finding out how many there are.
-        None if S::OWNS_BLOCK => 1,
         None => blind,
         Some(tasks) if tasks <= full_team() * S::BLOCK_TASKS => full_team(),
+        Some(tasks) if S::OWNS_BLOCK => tasks.min(blind),
         Some(tasks) => {
             let least = tasks.div_ceil(S::BLOCK_TASKS.div_ceil(8)).min(blind);
             tasks.div_ceil(S::FULL_BLOCK_TASKS).max(least).min(multiprocessors() * MAX_BLOCKS)
@@ -164,7 +167,7 @@ fn begin(list: Storage, level: u32, role: Role, share: Share) {
 fn join(list: Storage, level: u32, block_tasks: u32) {
     sys::mark_cold();
     // SAFETY: this kernel has a `Scope`.
-    let [roster, _] = unsafe { FrameRef::of(context::header()) }.crew();
+    let [roster, ..] = unsafe { FrameRef::of(context::header()) }.crew();
     let tasks = storage::pushed(list.counter(level).load(Acquire));
     tell(Role::Leave, NOTHING);
     // Once the roster is closed, the counter may already be another level's.
@@ -177,10 +180,8 @@ fn join(list: Storage, level: u32, block_tasks: u32) {
             roster.fetch_or(CLOSED, AcqRel);
             go_on_alone(list, level, block_tasks, false);
         }
-    } else if blocks < full_team() {
-        tell(Role::HandOver, Share { tasks: tasks as u32, ..NOTHING });
     } else if tasks as u32 > full_team() * block_tasks {
-        begin(list, level, Role::Wide, Share { tasks: tasks as u32, rank: block, blocks });
+        begin(list, level, Role::Wide, Share { tasks: tasks as u32, rank: block, blocks, is_wide: true });
     } else if block < full_team() {
         let rank = roster.fetch_add(1, Relaxed);
         if rank & CLOSED != 0 {
@@ -199,7 +200,12 @@ fn join(list: Storage, level: u32, block_tasks: u32) {
                 members => break members as u32,
             }
         };
-        begin(list, level, Role::Team, Share { tasks: tasks as u32, rank: rank as u32, blocks: members });
+        begin(
+            list,
+            level,
+            Role::Team,
+            Share { tasks: tasks as u32, rank: rank as u32, blocks: members, is_wide: false },
+        );
     }
 }
 
@@ -233,7 +239,7 @@ fn advance(list: Storage, level: u32, block_tasks: u32) {
     }
     if !told(Role::Alone) {
         // SAFETY: this kernel has a `Scope`.
-        let [_, departures] = unsafe { FrameRef::of(context::header()) }.crew();
+        let [_, departures, _] = unsafe { FrameRef::of(context::header()) }.crew();
         let before = departures.fetch_add(1 | u64::from(spawned) << 32, Release);
         if before as u32 + 1 < share.blocks {
             return tell(Role::Leave, NOTHING);

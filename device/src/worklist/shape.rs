@@ -6,9 +6,11 @@ use core::ops::Range;
 use bytemuck::Pod;
 
 use super::Level;
+use crate::admission::FrameRef;
+use crate::atomic::Ordering::Relaxed;
 use crate::ranges::{Each, run_on_warp};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{Scope, thread};
+use crate::{Scope, context, thread};
 
 const THREADS: u32 = 256;
 const WARPS: u32 = THREADS / WARP_SIZE;
@@ -20,6 +22,8 @@ pub struct Share {
     pub tasks: u32,
     pub rank: u32,
     pub blocks: u32,
+    /// Whether the grid runs this level and no other.
+    pub is_wide: bool,
 }
 
 pub trait Shape<T>: Copy + Send + 'static {
@@ -114,11 +118,32 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
 
     #[inline(always)]
     fn run(&self, scope: Scope, level: Level<T>, share: Share) {
-        for position in strided(share.rank, share.blocks, share.tasks) {
+        let mut position = share.rank;
+        loop {
+            if share.is_wide {
+                let Some(claimed) = claim() else { return };
+                position = claimed;
+            }
+            if position >= share.tasks {
+                return;
+            }
             // SAFETY: below the number of tasks.
             (self.body)(scope, level, unsafe { level.task(position) });
+            position = position.saturating_add(share.blocks);
             // The next task reuses the shared memory.
             thread::sync_threads();
         }
     }
+}
+
+/// The next task that no block has taken. Tasks that need a block differ too much in length to be dealt
+/// out in advance. Gives nothing if a thread of the block has panicked.
+#[inline(always)]
+fn claim() -> Option<u32> {
+    if thread::first_in_block() {
+        // SAFETY: only a kernel with a `Scope` runs a level.
+        let [_, _, claims] = unsafe { FrameRef::of(context::header()) }.crew();
+        context::claimed().store(claims.fetch_add(1, Relaxed).min(u32::MAX.into()) as u32, Relaxed);
+    }
+    (thread::sync_threads_count(true) == thread::block_dim_x()).then(|| context::claimed().load(Relaxed))
 }
