@@ -6,13 +6,17 @@ use dynpar_toolkit::Toolkit;
 
 use crate::architectures::{Selection, Wanted};
 use crate::error::{Cause, Error, Result};
+use crate::files;
 use crate::image::Image;
 use crate::kernel_crate::KernelCrate;
 use crate::link::Link;
 use crate::ptx::Ptx;
 use crate::report::Report;
+#[cfg(feature = "rust-cuda")]
+use crate::rust_cuda as compiler;
+#[cfg(not(feature = "rust-cuda"))]
+use crate::rustc as compiler;
 use crate::script::{self, Script};
-use crate::{files, rustc};
 
 /// Builds one module of kernels for a program to embed.
 ///
@@ -107,7 +111,7 @@ impl CudaBuilder {
         let archive = &files::read(toolkit.archive_path())?;
 
         let Compiled { name, compiler, text } = &self.compile(script)?;
-        let text = &crate::ptx::shared_arrays::hoist(text);
+        let text = &crate::ptx::shared_arrays::hoist(&crate::ptx::foreign::declare_entries(text));
         let main = &parse(text, format!("the input of `{name}`"))?;
         let texts = self.foreign.iter().map(|path| read_ptx(path, script)).collect::<Result<Vec<_>>>()?;
         let foreign = texts.iter().zip(&self.foreign).map(|(text, path)| parse(text, path.display()));
@@ -149,7 +153,7 @@ impl CudaBuilder {
             Source::Dependency(name) => KernelCrate::among_dependencies(name, &self.features, script)?,
             Source::Ptx { name, path } => return self.adopt(name, path, script),
         };
-        let (text, compiler) = rustc::compile(&kernels, &script.work_dir())?;
+        let (text, compiler) = compiler::compile(&kernels, &script.work_dir())?;
         Ok(Compiled { name: kernels.name, compiler, text })
     }
 

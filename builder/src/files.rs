@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use crate::error::{Cause, Result};
@@ -60,4 +60,10 @@ pub fn fingerprint(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:016x}", hasher.finish())
+}
+
+/// The files after the colon of a make rule.
+pub fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let list = rule.split_once(": ").map_or("", |(_, list)| list).trim_end().replace("\\ ", "\0");
+    list.split(' ').map(|path| path.replace('\0', " ").into()).collect()
 }

@@ -21,9 +21,14 @@ mod kernel_crate;
 mod link;
 mod ptx;
 mod report;
+#[cfg(feature = "rust-cuda")]
+mod rust_cuda;
+#[cfg(not(feature = "rust-cuda"))]
 mod rustc;
 mod script;
 
 pub use builder::CudaBuilder;
 pub use error::Error;
 pub use report::Report;
+#[cfg(feature = "rust-cuda")]
+pub use rust_cuda::cuda_builder_args;

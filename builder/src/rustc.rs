@@ -48,6 +48,7 @@ fn cargo(source: &RustSrc, wrapper: &Wrapper, work_dir: &Path, offline: Option<&
     let mut cargo = source.gpu_cargo("rustc", Wrapper::PROFILE, &kernels, &work_dir.join("target"));
     // Cargo finds its configuration from the working folder, which stays the calling package's.
     cargo.arg("--manifest-path").arg(wrapper.folder.join("Cargo.toml")).args(offline);
+    cargo.args(script::cargo_config_args());
     cargo.args(["--quiet", "--message-format=json"]);
     // A panic's location then reads `package-1.0.0/src/file.rs`, wherever the package is.
     cargo.args(["-Ztrim-paths", "--config", &format!("profile.{}.trim-paths='object'", Wrapper::PROFILE)]);
@@ -106,15 +107,9 @@ impl Build {
                 && let Some(library) = artifact["filenames"][0].as_str()
                 && let Ok(rule) = fs::read_to_string(Path::new(library).with_extension("d"))
             {
-                inputs.extend(prerequisites(&rule));
+                inputs.extend(files::prerequisites(&rule));
             }
         }
         inputs
     }
-}
-
-/// The files after the colon of a make rule.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let list = rule.split_once(": ").map_or("", |(_, list)| list).trim_end().replace("\\ ", "\0");
-    list.split(' ').map(|path| path.replace('\0', " ").into()).collect()
 }

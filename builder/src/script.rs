@@ -33,6 +33,19 @@ impl Script {
     }
 }
 
+/// The user's settings for a nested cargo, which cannot see the outer one's `--config`.
+pub fn cargo_config_args() -> Vec<String> {
+    const VARIABLE: &str = "DYNPAR_CARGO_CONFIG";
+    watch_variable(VARIABLE);
+    let mut args = Vec::new();
+    for setting in env::var(VARIABLE).unwrap_or_default().lines().filter(|line| !line.trim().is_empty()) {
+        let file = std::path::absolute(setting).ok().filter(|path| path.is_file());
+        file.as_deref().into_iter().for_each(watch_file);
+        args.push(format!("--config={}", file.as_deref().and_then(Path::to_str).unwrap_or(setting)));
+    }
+    args
+}
+
 pub fn watch_file(path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
 }

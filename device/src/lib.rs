@@ -33,8 +33,13 @@
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(abi_ptx, abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics, stdarch_nvptx),
+    feature(abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics, stdarch_nvptx),
     allow(internal_features)
+)]
+#![cfg_attr(all(target_arch = "nvptx64", not(feature = "rust-cuda")), feature(abi_ptx))]
+#![cfg_attr(
+    all(target_arch = "nvptx64", feature = "rust-cuda"),
+    feature(allow_internal_unstable, linkage, rustc_attrs)
 )]
 
 extern crate self as dynpar_device;

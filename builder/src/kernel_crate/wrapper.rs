@@ -38,6 +38,7 @@ impl Wrapper {
 
             [lib]
             path = "lib.rs"
+            crate-type = ["cdylib"]
 
             [workspace]
 

@@ -1,6 +1,7 @@
 //! Reads a PTX module, and writes it again for one architecture.
 
 pub mod builtins;
+pub mod foreign;
 mod items;
 mod marker;
 mod registers;

@@ -14,7 +14,7 @@ use super::items::tokens;
 const MARKED_CLAMP: &str = "63";
 
 /// Instructions whose result depends on their operands alone.
-const PURE: [&str; 8] = ["mov", "cvt", "cvta", "shr", "shl", "and", "or", "prmt"];
+const PURE: [&str; 10] = ["mov", "cvt", "cvta", "shr", "shl", "and", "or", "prmt", "bfe", "bfi"];
 
 /// The longest chain of instructions that is worth repeating.
 const MAX_DEPTH: u32 = 6;
@@ -67,14 +67,15 @@ impl<'a> Body<'a> {
     /// They are repeated at the shuffle, since a lane may have skipped the branch that they are in.
     fn recompute(&self, register: &str, depth: u32, into: &mut Vec<&'a str>) -> Option<()> {
         let statement = &self.statements[(*self.writer.get(register)?)?];
-        if statement.opcode.starts_with("ld.param") {
-            self.parameters.contains(statement.read.first()?).then_some(())?;
-        } else {
-            (depth < MAX_DEPTH && PURE.contains(&statement.opcode.split('.').next()?)).then_some(())?;
-            for operand in statement
-                .read
-                .iter()
-                .filter(|operand| !operand.starts_with(|first: char| first.is_ascii_digit()))
+        // Repeating a vector's load must not undo a later write to another of its registers.
+        statement.written.iter().all(|register| self.writer[register].is_some()).then_some(())?;
+        let is_pure =
+            statement.opcode.starts_with("ld.param") || PURE.contains(&statement.opcode.split('.').next()?);
+        (depth <= MAX_DEPTH && is_pure).then_some(())?;
+        // NVVM reads a parameter through a register that holds its address.
+        for operand in &statement.read {
+            if !operand.starts_with(|first: char| first.is_ascii_digit())
+                && !self.parameters.contains(operand)
             {
                 self.recompute(operand, depth + 1, into)?;
             }
@@ -146,6 +147,13 @@ mod tests {
     #[test]
     fn a_parameter_is_read_again() {
         assert_eq!(folded(HIGH_HALF, 63, USE), format!("{HIGH_HALF} mov.b32 %r2, %r1;"));
+    }
+
+    #[test]
+    fn a_parameter_is_read_again_through_its_address() {
+        let load = "mov.u64 %rd1, k_param_0; ld.param.v2.u32 {%r3, %r1}, [%rd1+8];";
+        assert_eq!(folded(load, 63, USE), format!("{load} mov.b32 %r2, %r1;"));
+        assert!(folded(&format!("{load} mov.b32 %r3, 0;"), 63, USE).starts_with("shfl"));
     }
 
     #[test]

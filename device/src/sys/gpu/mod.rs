@@ -1,6 +1,8 @@
 //! NVIDIA GPUs, through PTX.
 
-#[path = "stock.rs"]
+mod block;
+#[cfg_attr(not(feature = "rust-cuda"), path = "stock.rs")]
+#[cfg_attr(feature = "rust-cuda", path = "rust_cuda.rs")]
 mod compiler;
 mod memory;
 mod runtime;
@@ -9,6 +11,7 @@ use core::arch::asm;
 use core::mem::MaybeUninit;
 use core::panic::Location;
 
+pub use block::*;
 pub use compiler::*;
 pub use memory::*;
 pub use runtime::*;

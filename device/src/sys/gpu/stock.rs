@@ -1,8 +1,14 @@
 //! What depends on the compiler, for stock rustc.
 
+#![allow(unexpected_cfgs, reason = "only Rust-CUDA knows its target features")]
+
 use core::alloc::{GlobalAlloc, Layout};
-use core::arch::{asm, global_asm, nvptx};
-use core::mem::MaybeUninit;
+use core::arch::nvptx;
+
+use super::block::intrinsics;
+
+#[cfg(target_feature = "compute_50")]
+compile_error!("Rust-CUDA is compiling this crate: turn on the `rust-cuda` feature of dynpar-device");
 
 /// Defines a kernel's entry and gives its address.
 #[doc(hidden)]
@@ -40,8 +46,6 @@ macro_rules! foreign_kernel {
 // Intrinsics, not `asm!`: LLVM knows that it must not duplicate or move these.
 #[allow(improper_ctypes)]
 unsafe extern "unadjusted" {
-    #[link_name = "llvm.nvvm.barrier.sync"]
-    fn nvvm_barrier(id: u32);
     #[link_name = "llvm.nvvm.barrier0.popc"]
     fn nvvm_barrier_count(predicate: u32) -> u32;
     #[link_name = "llvm.nvvm.bar.warp.sync"]
@@ -50,48 +54,17 @@ unsafe extern "unadjusted" {
     fn nvvm_active_mask() -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     fn nvvm_ballot(mask: u32, predicate: bool) -> u32;
-    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
-    fn nvvm_shuffle(mask: u32, value: MaybeUninit<u32>, source: u32, last_lane: u32) -> MaybeUninit<u32>;
 }
 
-macro_rules! intrinsics {
-    ($($name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)? = $call:expr;)*) => {$(
-        #[inline(always)]
-        pub fn $name($($arg: $ty),*) $(-> $result)? {
-            // SAFETY: none of these touches memory, and a mask always holds the caller's lane.
-            unsafe { $call }
-        }
-    )*};
-}
 intrinsics! {
     thread_idx() -> [u32; 3] = [nvptx::_thread_idx_x(), nvptx::_thread_idx_y(), nvptx::_thread_idx_z()];
     block_idx() -> [u32; 3] = [nvptx::_block_idx_x(), nvptx::_block_idx_y(), nvptx::_block_idx_z()];
     block_dim() -> [u32; 3] = [nvptx::_block_dim_x(), nvptx::_block_dim_y(), nvptx::_block_dim_z()];
     grid_dim() -> [u32; 3] = [nvptx::_grid_dim_x(), nvptx::_grid_dim_y(), nvptx::_grid_dim_z()];
-    barrier() = nvvm_barrier(0);
     barrier_count(predicate: bool) -> u32 = nvvm_barrier_count(predicate.into());
     sync_warp(mask: u32) = nvvm_sync_warp(mask);
     active_mask(_instance: usize) -> u32 = nvvm_active_mask();
     ballot(mask: u32, predicate: bool) -> u32 = nvvm_ballot(mask, predicate);
-    shuffle_word(mask: u32, value: MaybeUninit<u32>, source: u32, clamp: u32) -> MaybeUninit<u32> = nvvm_shuffle(mask, value, source, clamp);
-}
-
-global_asm!(".shared .align 16 .b8 dynpar_context[128];", ".extern .shared .align 16 .b8 dynpar_dynamic[];");
-
-macro_rules! shared_symbols {
-    ($($name:ident = $text:literal;)*) => {$(
-        #[inline(always)]
-        pub fn $name() -> *mut u8 {
-            let address;
-            // SAFETY: it takes the address of an array declared above.
-            unsafe { asm!($text, out(reg64) address, options(pure, nomem, nostack)) };
-            address
-        }
-    )*};
-}
-shared_symbols! {
-    context = "mov.u64 {}, dynpar_context;";
-    dynamic_shared_base = "mov.u64 {}, dynpar_dynamic;";
 }
 
 #[panic_handler]
