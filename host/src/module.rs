@@ -89,6 +89,13 @@ impl Module {
         self.program.code.architecture()
     }
 
+    /// The same module as cust knows it, for launching its foreign kernels there; none on the CPU.
+    ///
+    /// dynpar does not see such launches, so wait for them before the module is dropped.
+    pub fn as_cust(&self) -> Option<&cust::module::Module> {
+        self.program.code.as_cust()
+    }
+
     /// The most blocks that a [cooperative](Launcher::cooperative) launch of `K` can have.
     pub fn max_cooperative_blocks<K: HostKernel>(
         &self,

@@ -150,6 +150,11 @@ pub(crate) trait Code: Send + Sync {
     /// How it was loaded; none if it is part of the program.
     fn route(&self) -> Option<Route>;
 
+    /// The driver's module; none on the CPU.
+    fn as_cust(&self) -> Option<&cust::module::Module> {
+        None
+    }
+
     /// How many blocks of the call's size can be resident at once.
     fn resident_blocks(&self, call: &Call) -> Result<u32>;
 

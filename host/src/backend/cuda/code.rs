@@ -95,6 +95,10 @@ impl Code for CudaCode {
         Some(self.route)
     }
 
+    fn as_cust(&self) -> Option<&Module> {
+        Some(&self.module)
+    }
+
     fn resident_blocks(&self, call: &Call) -> Result<u32> {
         let _current = self.context.enter()?;
         let (threads, shared_bytes) = (triple(call.grid.threads).into(), call.grid.shared_bytes as usize);

@@ -24,6 +24,9 @@ const OUT_OF_MEMORY: i32 = 2;
 /// The statuses after which every call on the context fails.
 const STICKY: [i32; 13] = [214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719];
 
+/// The statuses that a `trap` instruction gives, depending on the GPU.
+const TRAPS: [i32; 2] = [715, 719];
+
 fn out<T>(place: &mut T) -> P {
     std::ptr::from_mut(place).cast()
 }
@@ -40,7 +43,10 @@ fn describe(status: i32) -> String {
 
 #[cold]
 fn failure(doing: &'static str, status: i32) -> Error {
-    let detail = describe(status);
+    let mut detail = describe(status);
+    if TRAPS.contains(&status) {
+        detail.push_str("; a trap gives this, and in kernels built by Rust-CUDA every panic is a trap");
+    }
     if STICKY.contains(&status) { Error::ContextLost { detail } } else { Error::Driver { doing, detail } }
 }
 
