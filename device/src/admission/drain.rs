@@ -91,6 +91,10 @@ unsafe fn retire(header: &Header, root: FrameRef, queue: QueueRef) {
             }
             if !record.kernel.is_null() {
                 tally::count(&grid);
+                if record.class.gate() != 0 {
+                    // Had a launch that was refused found room, this grid might have parked behind it.
+                    queue.count_cancelled(record.arg_words());
+                }
             }
             let is_root = slot == ROOT_SLOT && (*queue.state()).epoch == 0;
             if header.flags & Header::TRACE != 0 && (is_root || !record.kernel.is_null()) {

@@ -36,7 +36,7 @@ const _: () = assert!(size_of::<LaterCell>() as u64 == SMALL_LAUNCH_BYTES);
 pub struct Queue {
     /// Cells asked for in this epoch.
     asked: u64,
-    /// Cells that cancelled launches would have asked for.
+    /// Cells that a larger queue might also have been asked for, as by the cancelled launches.
     cancelled: u64,
     /// If some were refused, how many were granted.
     granted: u64,
