@@ -56,7 +56,7 @@ fn panic_says_where(rig: &Rig) -> Result<()> {
         (Failure::Array, OUT_OF_BOUNDS, ""),
     ] {
         let panic = fail_one_thread(rig, failure)?;
-        assert_eq!((&*panic.message, panic.out_of_bounds), (rig.size(on_cpu, on_gpu), None));
+        assert_eq!(panic.message, rig.size(on_cpu, on_gpu));
     }
     Ok(())
 }

@@ -82,12 +82,14 @@ fn endless_tail_chain_ends(rig: &Rig) -> Result<()> {
 
 fn endless_branching_ends(rig: &Rig) -> Result<()> {
     let small = rig.with(|limits| limits.max_depth(40).max_tail_chain(40).budget(64));
+    let long = rig.with(|limits| limits.max_tail_chain(rig.size(1000, 10_000)));
     let runs = [
-        (rig, Recursion::Nested, 2),
+        (rig.size(&small, rig), Recursion::Nested, 2),
         (&small, Recursion::Nested, 32),
         (&small, Recursion::Ordered, 2),
         (&small, Recursion::Tail, 2),
         (rig, Recursion::Ordered, 2),
+        (&long, Recursion::Tail, 2),
     ];
     for (rig, how, branches) in runs {
         note(format_args!("{how:?}, {branches} branches, {:?}", rig.module.limits()));
@@ -96,6 +98,7 @@ fn endless_branching_ends(rig: &Rig) -> Result<()> {
         let limits = [LaunchError::TooDeep, LaunchError::TailChainTooLong, LaunchError::QueueFull];
         assert!(limits.contains(&failure.cause), "{failure}");
         let grids = u64::from(seen.read(0)?);
+        note(format_args!("{grids} grids ran; {failure}"));
         assert_eq!(grids - 1 + failure.count, grids * u64::from(branches), "ran + reported = asked");
     }
     assert_still_works(rig);

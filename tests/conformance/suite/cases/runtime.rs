@@ -12,6 +12,7 @@ pub const CASES: &[Case] = &[
     case!(memsets_past_the_pending_limit).unseeded(),
     case!(memcpy_of_unequal_lengths_fails),
     case!(heap_serves_vectors_and_boxes),
+    case!(heap_keeps_large_alignments).stock_only("`cuda_std`'s heap ignores alignment"),
     case!(child_frees_its_parents_box),
     case!(println_reaches_standard_output).prints(&[
         "depth 0:   -42 ff 1.25 true text 100%s {é}",
@@ -63,7 +64,14 @@ fn memcpy_of_unequal_lengths_fails(rig: &Rig) -> Result<()> {
 fn heap_serves_vectors_and_boxes(rig: &Rig) -> Result<()> {
     let mut out = rig.zeros(150)?;
     rig.run::<allocate>(Grid::new(3, 50), (&mut out,))?;
-    assert_each(&out, |at| [(0..=at).sum(), 0]);
+    assert_each(&out, |at| (0..=at).sum::<u32>());
+    Ok(())
+}
+
+fn heap_keeps_large_alignments(rig: &Rig) -> Result<()> {
+    let mut out = rig.zeros(150)?;
+    rig.run::<allocate_aligned>(Grid::new(3, 50), (&mut out,))?;
+    assert_each(&out, |at| [at, 0]);
     Ok(())
 }
 

@@ -17,13 +17,14 @@ pub struct Case {
     pub only: Option<Backend>,
     pub seeds: &'static [u64],
     pub is_alone: bool,
-    pub needs_panics: bool,
+    /// Why it cannot hold in kernels that Rust-CUDA compiled.
+    pub stock_only: Option<&'static str>,
     pub prints: Option<&'static [&'static str]>,
 }
 
 impl Case {
     pub const fn new(path: &'static str, run: fn(&Rig) -> Result<()>) -> Self {
-        Self { path, run, only: None, seeds: &[1, 2], is_alone: false, needs_panics: false, prints: None }
+        Self { path, run, only: None, seeds: &[1, 2], is_alone: false, stock_only: None, prints: None }
     }
 
     pub fn name(&self) -> &'static str {
@@ -46,7 +47,11 @@ impl Case {
 
     /// It counts on a Rust panic reaching the host.
     pub const fn needs_panics(self) -> Self {
-        Self { needs_panics: true, ..self }
+        self.stock_only("Rust-CUDA's panics trap, which destroys the context")
+    }
+
+    pub const fn stock_only(self, reason: &'static str) -> Self {
+        Self { stock_only: Some(reason), ..self }
     }
 
     /// It must print exactly these lines, in any order.

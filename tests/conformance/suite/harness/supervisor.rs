@@ -49,6 +49,8 @@ impl Worker {
         let (reader, writer) = io::pipe()?;
         let process = Command::new(env::current_exe()?)
             .env(VARIABLE, backend.to_string())
+            // A backtrace would push the message out of the lines that are shown.
+            .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
@@ -121,8 +123,9 @@ pub fn run(case: &Case, backend: Backend) -> Result<Completion, Failed> {
             _ => Err(refusal.output.join("\n").into()),
         };
     }
-    if case.needs_panics && backend == Backend::Cuda && KERNELS.compiler().starts_with("Rust-CUDA") {
-        return Ok(Completion::ignored_with("Rust-CUDA's panics trap, which destroys the context"));
+    let is_rust_cuda = backend == Backend::Cuda && KERNELS.compiler().starts_with("Rust-CUDA");
+    if let Some(reason) = case.stock_only.filter(|_| is_rust_cuda) {
+        return Ok(Completion::ignored_with(reason));
     }
 
     let (mut worker, _) = desk.worker.take().ok_or("there is no worker")?;
