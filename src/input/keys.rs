@@ -148,7 +148,7 @@ fn read(text: Text) -> Result<Keys, Problem> {
             let (mut piece, mut fields) = (Vec::new(), Vec::new());
             lines.parse_each(|line| {
                 let cells = match column {
-                    Some(at) if table.row(line.text, &mut fields)? => &fields[at..=at],
+                    Some(at) if table.value_row(line.text, &mut fields)? => &fields[at..=at],
                     None if table.split(line.text, &mut fields)? => {
                         let last = fields.iter().rposition(|field| !field.is_empty());
                         &fields[..last.map_or(0, |at| at + 1)]

@@ -33,7 +33,7 @@ fn read(text: Text) -> Result<Vec<[f32; 2]>, Problem> {
         |_, lines| {
             let (mut piece, mut fields) = (Vec::new(), Vec::new());
             lines.parse_each(|line| {
-                if table.row(line.text, &mut fields)? {
+                if table.value_row(line.text, &mut fields)? {
                     piece.push([
                         number::finite(fields[x], table.mark, "x coordinate")?,
                         number::finite(fields[y], table.mark, "y coordinate")?,

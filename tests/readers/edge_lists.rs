@@ -67,7 +67,7 @@ fn a_header_picks_the_columns() {
             "Source,Target,Type,Id,Label,Weight\n1,2,Directed,0,,5\n2,3,Directed,1,x,6\n",
         ],
     );
-    assert_edges("1>2 2>3", &["src,dst,timestamp\n1,2,99\n2,3,98\n"]);
+    assert_edges("1>2 2>3", &["src,dst,timestamp\n1,2,99\n2,3,98\n", "1 2 checked\n2 3 new\n"]);
 }
 
 fn edges_are_not_taken_for_headers() {

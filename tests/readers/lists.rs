@@ -66,7 +66,10 @@ fn bad_keys_are_refused() {
         ("1,5\n2,5\n", 1, "could be the keys"),
         ("1,234,567\n2,345,678\n", 1, "could be the keys"),
         ("5\n1,234\n6\n7\n", 2, "comma"),
-        ("one\ntwo\n", 1, "no column of numbers"),
+        ("one\ntwo\n", 1, "`one` is not a number"),
+        ("name,value\na,1\nb,2\nTotal,3\n", 4, "sum of other rows"),
+        ("name,value\na,\nb,2\nc,3\n", 2, "key is missing"),
+        ("one,two\nthree,four\n", 1, "no column of numbers"),
     ] {
         assert_refused(keys(content), line, cause);
     }
@@ -96,6 +99,7 @@ fn bad_points_are_refused() {
         ("1 2\n3 4\n5", 3, "has 1 field"),
         ("1 2 3\n4 5 6\n", 1, "could be x and y"),
         ("1\n2\n", 1, "two columns"),
+        ("place,x,y\na,1,2\nb,3,4\nSum:,4,6\n", 4, "sum of other rows"),
     ] {
         assert_refused(points(content), line, cause);
     }

@@ -90,7 +90,7 @@ impl Layout {
         };
         others.retain(|at| !ends.contains(at));
         if !table.has_header() {
-            weight = others.first().copied();
+            weight = others.iter().copied().find(|&at| !table.wordy[at]);
         } else if weight.is_none() && values.are_kept() {
             others.retain(|&at| table.numeric[at]);
             if others.len() > 1 {

@@ -80,7 +80,9 @@ impl Shape<'_> {
             (None, Some(data)) => {
                 let fits = |&at: &usize| {
                     let row = &self.rows[at];
-                    row.fields.len() == self.width && row.filled().count() >= self.width.min(2)
+                    // pandas leaves the heading of its index column empty.
+                    let headings = row.filled().count() + usize::from(matches!(row.fields[..], [b"", _]));
+                    row.fields.len() == self.width && headings >= self.width.min(2)
                 };
                 ((0..data).find(|at| (*at..data).all(|at| fits(&at))), data)
             }
@@ -124,7 +126,9 @@ impl Shape<'_> {
         let has_no_name = role_columns
             .iter()
             .all(|&c| self.numeric.get(c) == Some(&true) || row.fields.get(c).is_some_and(|c| is_dash(c)));
-        has_no_name && row.filled().all(|cell| is_dash(cell) || is_unit(cell))
+        // A label beside no unit at all is a row whose number is missing.
+        let has_unit = self.numeric_cells(row).any(|cell| !cell.is_empty()) || row.filled().all(is_dash);
+        has_no_name && has_unit && row.filled().all(|cell| is_dash(cell) || is_unit(cell))
     }
 
     fn numeric_cells<'r>(&self, row: &'r Row<'_>) -> impl Iterator<Item = &'r [u8]> {

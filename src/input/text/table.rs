@@ -26,6 +26,9 @@ const SEPARATORS: [Separator; 5] = [
 /// Headings of a column that only counts the rows.
 const INDEX_HEADINGS: [&str; 5] = ["", "id", "index", "row", "unnamed0"];
 
+/// What spreadsheets call a row that adds up others.
+const TOTAL_LABELS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
+
 /// The layout of a table.
 pub struct Table {
     pub separator: Separator,
@@ -36,6 +39,8 @@ pub struct Table {
     pub width: usize,
     /// Which columns hold numbers, for the most part.
     pub numeric: Vec<bool>,
+    /// Which columns hold no number and no digit, and so cannot be numbers that are badly written.
+    pub wordy: Vec<bool>,
     /// Whether the sample has one row of data at most.
     pub single_row: bool,
     /// Which columns hold anything.
@@ -60,7 +65,8 @@ impl Table {
         let separator = choose_separator(&lines, roles.len());
         let rows = split_rows(&lines, separator);
         // Titles and headers are in the upper half, if anywhere.
-        let lower_half = &rows[rows.len() / 2..];
+        let has_no_title = matches!(&rows[..], [first, _] if first.is_all_numbers());
+        let lower_half = &rows[if has_no_title { 0 } else { rows.len() / 2 }..];
         let (width, _) = usual_width(lower_half);
         let numeric = per_column(lower_half, width, |cells| {
             let numbers = cells.iter().filter(|cell| is_number(cell)).count();
@@ -76,6 +82,9 @@ impl Table {
             first_line: data.first().map_or(u64::MAX, |row| row.line),
             width,
             numeric,
+            wordy: per_column(data, width, |cells| {
+                !cells.iter().any(|cell| is_number(cell) || cell.iter().any(u8::is_ascii_digit))
+            }),
             single_row: data.len() <= 1,
             least_width: filled.iter().rposition(|&f| f).map_or(width, |at| at + 1),
             filled,
@@ -134,13 +143,32 @@ impl Table {
         if !self.fits(fields) {
             let (line, found, usual) = (shown(line), fields.len(), self.least_width);
             let s = if found == 1 { "" } else { "s" };
+            let fix = if found > usual && self.separator == Separator::Byte(b',') {
+                "write numbers with a decimal point and no thousands separator, and quote text that has a comma"
+            } else {
+                "check that the file is complete, and correct the line or make it a comment with `#`"
+            };
             return Err(Problem::new(
                 format!("{line} has {found} field{s} where other lines have {usual}"),
-                "check that the file is complete, and correct the line or make it a comment with `#`",
+                fix,
             ));
         }
         fields.resize(self.width, b"");
         Ok(true)
+    }
+
+    /// As [`Self::row`], for a table of values, where a spreadsheet's sum would pass for one more.
+    pub fn value_row<'a>(&self, line: &'a [u8], fields: &mut Vec<&'a [u8]>) -> Result<bool, Problem> {
+        let is_row = self.row(line, fields)?;
+        let is_total = |label: &[u8]| {
+            let label = label.strip_suffix(b":").unwrap_or(label);
+            TOTAL_LABELS.iter().any(|total| label.eq_ignore_ascii_case(total.as_bytes()))
+        };
+        if is_row && fields.iter().any(|field| is_total(field)) {
+            let cause = format!("{} could be data or the sum of other rows", shown(line));
+            return Err(Problem::new(cause, "delete the line, or give it another label"));
+        }
+        Ok(is_row)
     }
 
     fn fits(&self, fields: &[&[u8]]) -> bool {
