@@ -1,0 +1,166 @@
+//! Which inputs run, and against which peers.
+
+use dynpar_demos::fanout::{Chain, Shape, Stream};
+
+use crate::results::Workload;
+
+// The inputs that the targets speak of.
+pub const RMAT_20: &str = "rmat:20";
+pub const RMAT_22: &str = "rmat:22";
+pub const UNIFORM_22: &str = "uniform:22";
+pub const GRID: &str = "grid:2048";
+pub const PICTURE: &str = "16384², dwell 512";
+pub const KEYS: &str = "uniform:2^24";
+pub const POINTS: &str = "clustered:2^22";
+pub const TAIL_CHAIN: &str = "tail-chain:5000";
+pub const MILLION: &str = "fire-and-forget:1000000";
+pub const TEN_MILLION: &str = "fire-and-forget:10000000";
+
+/// What a workload runs on.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    /// The generator that the entry's `input` names.
+    Generator,
+    Picture {
+        size: u32,
+        max_dwell: u32,
+    },
+    Launches(Shape, u32),
+}
+
+/// One workload on one input.
+#[derive(Debug)]
+pub struct Entry {
+    pub workload: Workload,
+    pub input: String,
+    pub source: Source,
+    pub runs_naive: bool,
+    /// The peer's variants that are built without the device runtime, as a user would build them.
+    pub plain: Vec<String>,
+    /// Those that are linked with it.
+    pub linked: Vec<String>,
+}
+
+impl Entry {
+    fn new(workload: Workload, input: &str, plain: &[&str], linked: &[&str]) -> Self {
+        let owned = |variants: &[&str]| variants.iter().copied().map(str::to_owned).collect();
+        Self {
+            workload,
+            input: input.to_owned(),
+            source: Source::Generator,
+            runs_naive: linked.contains(&"textbook"),
+            plain: owned(plain),
+            linked: owned(linked),
+        }
+    }
+
+    pub fn skip_textbook(&mut self) {
+        self.runs_naive = false;
+        self.linked.retain(|variant| variant != "textbook");
+    }
+}
+
+const TEXTBOOK: &[&str] = &["textbook"];
+
+fn spmv(input: &str, linked: &[&str]) -> Entry {
+    Entry::new(Workload::Spmv, input, &["flat", "flat-warp", "cusparse"], linked)
+}
+
+fn bfs(input: &str, linked: &[&str]) -> Entry {
+    Entry::new(Workload::Bfs, input, &["flat", "flat-warp", "balanced"], linked)
+}
+
+fn sssp(input: &str, linked: &[&str]) -> Entry {
+    Entry::new(Workload::Sssp, input, &["flat", "flat-warp"], linked)
+}
+
+fn mandelbrot(size: u32, max_dwell: u32, linked: &[&str]) -> Entry {
+    let entry = Entry::new(Workload::Mandelbrot, &format!("{size}², dwell {max_dwell}"), &["flat"], linked);
+    Entry { source: Source::Picture { size, max_dwell }, ..entry }
+}
+
+fn quicksort(input: &str, linked: &[&str]) -> Entry {
+    Entry::new(Workload::Quicksort, input, &["cub"], linked)
+}
+
+fn quadtree(input: &str, linked: &[&str]) -> Entry {
+    Entry::new(Workload::Quadtree, input, &["flat"], linked)
+}
+
+fn sweep(scale: u32) -> [Entry; 6] {
+    [0.25, 0.35, 0.45, 0.55, 0.65, 0.75]
+        .map(|a| Entry::new(Workload::Sweep, &format!("skew:{scale}:{a}"), &[], &[]))
+}
+
+fn launches(shape: Shape, count: u32, linked: &[&str]) -> Entry {
+    let input = if count == 0 { "host launch".to_owned() } else { format!("{shape}:{count}") };
+    Entry { source: Source::Launches(shape, count), ..Entry::new(Workload::Launch, &input, &[], linked) }
+}
+
+/// The launches that C++ can make in the same way, within the default pending limit.
+fn within_limit(tail_links: u32) -> [Entry; 6] {
+    let shapes = [
+        (Shape::Chain(Chain::Tail), 0),
+        (Shape::Chain(Chain::Tail), tail_links),
+        (Shape::Chain(Chain::Nested), 100),
+        (Shape::Wide(Stream::FireAndForget), 512),
+        (Shape::Wide(Stream::Block), 512),
+        (Shape::Wide(Stream::Named), 512),
+    ];
+    shapes.map(|(shape, count)| launches(shape, count, &[&shape.to_string()]))
+}
+
+/// Everything that runs, in order.
+pub fn entries(is_cpu: bool) -> Vec<Entry> {
+    if is_cpu { small() } else { full() }
+}
+
+fn full() -> Vec<Entry> {
+    let controls = &["queue-tail", "queue-host", "textbook"];
+    let mut entries = vec![
+        spmv("rmat:12", &[]),
+        spmv("rmat:18", &[]),
+        spmv(RMAT_20, controls),
+        spmv("rmat:21", &[]),
+        spmv(RMAT_22, controls),
+        spmv(UNIFORM_22, &[]),
+        spmv(GRID, &[]),
+        bfs("rmat:12", &[]),
+        bfs("rmat:18", &[]),
+        bfs("rmat:21", &[]),
+        bfs(RMAT_22, TEXTBOOK),
+        bfs(GRID, &[]),
+        sssp("rmat:18", &[]),
+        sssp("rmat:21", &[]),
+        sssp(RMAT_22, TEXTBOOK),
+        mandelbrot(512, 64, &[]),
+        mandelbrot(16384, 512, TEXTBOOK),
+        mandelbrot(8192, 4096, TEXTBOOK),
+        quicksort("uniform:2^16", &[]),
+        quicksort(KEYS, TEXTBOOK),
+        quadtree("clustered:2^12", &[]),
+        quadtree(POINTS, TEXTBOOK),
+        quadtree("uniform:2^22", TEXTBOOK),
+    ];
+    entries.extend(sweep(20));
+    entries.extend(within_limit(5000));
+    let wide = Shape::Wide(Stream::FireAndForget);
+    entries.extend([launches(wide, 1_000_000, &["batched"]), launches(wide, 10_000_000, &[])]);
+    entries
+}
+
+fn small() -> Vec<Entry> {
+    let mut entries = vec![
+        spmv("rmat:10", TEXTBOOK),
+        spmv("uniform:10", &[]),
+        bfs("rmat:10", TEXTBOOK),
+        bfs("grid:32", &[]),
+        sssp("rmat:10", TEXTBOOK),
+        mandelbrot(256, 64, TEXTBOOK),
+        quicksort("uniform:2^14", TEXTBOOK),
+        quadtree("clustered:2^12", TEXTBOOK),
+    ];
+    entries.extend(sweep(10));
+    entries.extend(within_limit(100));
+    entries
+}

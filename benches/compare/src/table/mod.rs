@@ -1,0 +1,236 @@
+//! table.md.
+
+mod markdown;
+
+use self::markdown::{NONE, section, table};
+use crate::figures::{count, factor, number, time};
+use crate::results::{Case, DYNAMIC, FLAT, FLAT_WARP, Measurement, Outcome, Results, Workload};
+use crate::targets::{self, Bound, Verdict};
+
+const METHOD: &str = "Each time is a median between events on the device, with resets and host round trips \
+    included, and each result was checked. A variant runs up to 15 times after a warm-up; slow ones run 1 to 3 times.";
+
+const SPEED_UPS: &str = "Another variant's time over that of `dynamic`: below 1×, `dynamic` loses.";
+
+const TIMES: &str = "In brackets: the time over that of `dynamic`, and the child grids. `naive` and `C++ textbook` \
+    launch a child grid for each item; the latter has its pending-launch pool sized to hold them all. `C++ balanced` \
+    shares out each level's edges evenly, in a host loop. `C++ queue-tail` and `C++ queue-host` are the control: one \
+    queue of chunks, run by a tail launch and by a second host launch. cuSPARSE does no preprocessing.";
+
+const LAUNCHES: &str = "The time for each one-thread grid, at the default pending limit. The million in C++ is \
+    batched by hand, 960 to a tail launch.";
+
+pub fn document(results: &Results) -> String {
+    let times =
+        |workload: Workload| section(&format!("### {}", workload.title()), "", &times(results, workload));
+    let all_times: String = Workload::DEMOS.map(times).concat();
+    let about_targets = format!(
+        "For an H100. The figures are of `dynamic` unless another strategy is named. The geometric means are over {}.",
+        targets::headline()
+    );
+    [
+        format!("# dynpar and its peers\n\n{}.\n\n{METHOD}\n", results.card),
+        section("## Speed-ups", SPEED_UPS, &speed_ups(results)),
+        section(
+            "## Targets",
+            &about_targets,
+            &if results.card.is_cpu { String::new() } else { targets(results) },
+        ),
+        section("## Times", TIMES, all_times.trim_start()),
+        section(
+            "## From even to skewed rows",
+            "SpMV, with as many entries in every matrix.",
+            &sweep(results),
+        ),
+        section("## Launch costs", LAUNCHES, &launches(results)),
+        floors(results).unwrap_or_default(),
+        section("## Not measured", "", &gaps(results)),
+    ]
+    .concat()
+}
+
+fn shown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| NONE.to_owned(), show)
+}
+
+fn demos(results: &Results) -> impl Iterator<Item = &Case> {
+    Workload::DEMOS.into_iter().flat_map(|workload| results.cases_of(workload))
+}
+
+fn speed_ups(results: &Results) -> String {
+    let row = |case: &Case| {
+        let over = |rival: Option<&str>| {
+            shown(
+                rival.and_then(|rival| Some(format!("{} `{rival}`", factor(case.speed_up(rival)?)))),
+                |cell| cell,
+            )
+        };
+        vec![
+            case.workload.title().to_owned(),
+            case.input.clone(),
+            shown(case.ms(DYNAMIC), time),
+            shown(case.timing(DYNAMIC), |timing| count(timing.child_grids)),
+            shown(case.speed_up(FLAT), factor),
+            over(case.best_flat()),
+            over(case.best_peer()),
+        ]
+    };
+    let headings = [
+        "workload",
+        "input",
+        "`dynamic`",
+        "child grids",
+        "over `flat`",
+        "over the best flat",
+        "over the best C++",
+    ];
+    table(&headings, 2, demos(results).map(row))
+}
+
+pub fn targets(results: &Results) -> String {
+    let row = |target: targets::Target| {
+        let unit = target.unit;
+        let bound = match target.bound {
+            Bound::AtLeast(least) => format!("at least {least}{unit}"),
+            Bound::AtMost(most) => format!("at most {most}{unit}"),
+            Bound::Completes => "completes".to_owned(),
+            Bound::None => NONE.to_owned(),
+        };
+        let verdict = match target.verdict() {
+            Verdict::Met => "met",
+            Verdict::Missed => "**missed**",
+            Verdict::Reported => NONE,
+            Verdict::NotMeasured => "not measured",
+        };
+        vec![
+            target.measure,
+            bound,
+            shown(target.measured, |figure| number(figure) + unit),
+            verdict.to_owned(),
+        ]
+    };
+    table(&["measure", "target", "measured", "verdict"], 2, targets::targets(results).into_iter().map(row))
+}
+
+/// A row for each variant, and a column for each input.
+fn times(results: &Results, workload: Workload) -> String {
+    let mut cases: Vec<_> = results.cases_of(workload).collect();
+    let headings: Vec<_> =
+        ["variant"].into_iter().chain(cases.iter().map(|case| case.input.as_str())).collect();
+    let columns = cases.clone();
+    // The case with the most variants gives their order.
+    cases.sort_by_key(|case| usize::MAX - case.measurements.len());
+    let mut variants = Vec::new();
+    for Measurement { variant, .. } in cases.iter().flat_map(|case| &case.measurements) {
+        if !variants.contains(&variant) {
+            variants.push(variant);
+        }
+    }
+    let row = |variant: &String| {
+        [format!("`{variant}`")]
+            .into_iter()
+            .chain(columns.iter().map(|case| time_cell(case, variant)))
+            .collect()
+    };
+    table(&headings, 1, variants.into_iter().map(row))
+}
+
+fn time_cell(case: &Case, variant: &str) -> String {
+    let measurement = case.measurements.iter().find(|measurement| measurement.variant == variant);
+    shown(measurement, |measurement| match &measurement.outcome {
+        Outcome::Timed(timing) => {
+            let ratio = case.speed_up(variant).filter(|_| variant != DYNAMIC).map(factor);
+            let grids = (timing.child_grids > 0).then(|| count(timing.child_grids));
+            let notes = Vec::from_iter(ratio.into_iter().chain(grids)).join("; ");
+            time(timing.median_ms) + &if notes.is_empty() { notes } else { format!(" ({notes})") }
+        }
+        Outcome::NotRun(_) => "not run".to_owned(),
+        Outcome::Failed(_) => "failed".to_owned(),
+    })
+}
+
+fn sweep(results: &Results) -> String {
+    let row = |case: &Case| {
+        let cells = [case.input.clone(), shown(case.longest_row, |len| count(len.into()))];
+        cells.into_iter().chain([FLAT, FLAT_WARP, DYNAMIC].map(|variant| time_cell(case, variant))).collect()
+    };
+    let headings = ["input", "longest row", "`flat`", "`flat-warp`", "`dynamic`"];
+    table(&headings, 1, results.cases_of(Workload::Sweep).map(row))
+}
+
+fn launches(results: &Results) -> String {
+    let row = |case: &Case| {
+        let each = |ms: Option<f64>| shown(ms, |ms| time(ms / f64::from(case.launches.unwrap_or(1).max(1))));
+        let peer = case.best_peer();
+        let ratio = shown(peer.and_then(|peer| case.ratio(DYNAMIC, peer)), factor);
+        vec![case.input.clone(), each(case.ms(DYNAMIC)), each(peer.and_then(|peer| case.ms(peer))), ratio]
+    };
+    table(&["launches", "dynpar", "C++", "dynpar over C++"], 1, results.cases_of(Workload::Launch).map(row))
+}
+
+fn floors(results: &Results) -> Option<String> {
+    let (bytes_per_ms, operations_per_ms) = (results.rate("C++ copy")?, results.rate("C++ fma")?);
+    let introduction = format!(
+        "In this run a copy moved {} GB/s, reads and writes together, and the card did {} trillion f32 multiply-adds \
+         a second. The bytes are those that any method must touch once; a small input may come from the cache. The \
+         operations are those of `flat`, most of which Mandelbrot's tiles avoid.",
+        number(bytes_per_ms / 1e6),
+        number(operations_per_ms / 1e9)
+    );
+    let row = |case: &Case| {
+        let floor = |work: u64, rate: f64| (work > 0).then(|| work as f64 / rate);
+        let by_bytes = floor(case.least_bytes, bytes_per_ms);
+        vec![
+            case.workload.title().to_owned(),
+            case.input.clone(),
+            number(case.least_bytes as f64 / 1e6),
+            shown(by_bytes, time),
+            shown(floor(case.flat_operations, operations_per_ms), time),
+            shown(case.ms(DYNAMIC), time),
+            shown(case.ms(DYNAMIC).zip(by_bytes), |(ms, floor)| factor(ms / floor)),
+        ]
+    };
+    let headings =
+        ["workload", "input", "MB", "by bytes", "by operations", "`dynamic`", "over the floor by bytes"];
+    Some(section("## Floors", &introduction, &table(&headings, 2, demos(results).map(row))))
+}
+
+fn gaps(results: &Results) -> String {
+    let cases = results
+        .cases
+        .iter()
+        .map(|case| (format!("{}, {}", case.workload.title(), case.input), &case.measurements));
+    let rows = cases.chain([("Floors".to_owned(), &results.ceilings)]).flat_map(|(place, measurements)| {
+        let untimed = measurements.iter().filter(|one| !matches!(one.outcome, Outcome::Timed(_)));
+        untimed.map(move |one| vec![place.clone(), format!("`{}`", one.variant), one.outcome.to_string()])
+    });
+    table(&["case", "variant", "cause"], 3, rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Timing;
+    use crate::results::tests::case;
+
+    #[test]
+    fn the_document_shows_ratios_floors_and_gaps() {
+        let mut spmv = case(Workload::Spmv, "rmat:22", &[(FLAT, 12.0), (FLAT_WARP, 0.5), (DYNAMIC, 1.0)]);
+        spmv.record("C++ textbook", Outcome::NotRun("no room".into()));
+        (spmv.least_bytes, spmv.flat_operations) = (500_000_000, 1_000_000_000);
+        let ceiling = |variant: &str, work| Measurement {
+            variant: variant.into(),
+            outcome: Outcome::Timed(Timing { median_ms: 1.0, child_grids: 0, work }),
+        };
+        let ceilings = vec![ceiling("C++ copy", 2_000_000_000), ceiling("C++ fma", 10_000_000_000)];
+        let text = document(&Results { ceilings, cases: vec![spmv], ..Results::default() });
+        for line in [
+            "| SpMV | rmat:22 | 1.00 ms | 0 | 12.0× | 0.500× `flat-warp` | – |",
+            "| SpMV, rmat:22: speed-up over `flat` | at least 15× | 12.0× | **missed** |",
+            "| SpMV | rmat:22 | 500 | 0.250 ms | 0.100 ms | 1.00 ms | 4.00× |",
+            "| SpMV, rmat:22 | `C++ textbook` | not run: no room |",
+        ] {
+            assert!(text.lines().any(|found| found == line), "{line} is not in\n{text}");
+        }
+    }
+}

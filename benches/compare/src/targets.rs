@@ -1,0 +1,200 @@
+//! The project's performance targets, and whether a run meets them.
+
+use self::Bound::{AtLeast, AtMost};
+use crate::plan::{
+    GRID, KEYS, MILLION, PICTURE, POINTS, RMAT_20, RMAT_22, TAIL_CHAIN, TEN_MILLION, UNIFORM_22,
+};
+use crate::results::Workload::{self, Bfs, Launch, Mandelbrot, Quadtree, Quicksort, Spmv, Sssp};
+use crate::results::{Case, DYNAMIC, FLAT, FLAT_WARP, PEER_PREFIX, Results, TEXTBOOK};
+
+/// What the geometric means are taken over.
+const HEADLINE: [(Workload, &str); 5] =
+    [(Spmv, RMAT_22), (Bfs, RMAT_22), (Sssp, RMAT_22), (Mandelbrot, PICTURE), (Quadtree, POINTS)];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+    /// The figure is given for its own sake.
+    None,
+    /// There only has to be a figure.
+    Completes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Met,
+    Missed,
+    Reported,
+    NotMeasured,
+}
+
+#[derive(Debug)]
+pub struct Target {
+    pub measure: String,
+    pub bound: Bound,
+    /// What follows each figure.
+    pub unit: &'static str,
+    pub measured: Option<f64>,
+}
+
+impl Target {
+    pub fn verdict(&self) -> Verdict {
+        match (self.measured, self.bound) {
+            (None, _) => Verdict::NotMeasured,
+            (_, Bound::None) => Verdict::Reported,
+            (_, Bound::Completes) => Verdict::Met,
+            (Some(measured), AtLeast(least)) if measured >= least => Verdict::Met,
+            (Some(measured), AtMost(most)) if measured <= most => Verdict::Met,
+            _ => Verdict::Missed,
+        }
+    }
+}
+
+struct List<'a> {
+    results: &'a Results,
+    targets: Vec<Target>,
+}
+
+impl List<'_> {
+    fn add(
+        &mut self,
+        (workload, input): (Workload, &str),
+        what: &str,
+        (bound, unit): (Bound, &'static str),
+        figure: impl Fn(&Case) -> Option<f64>,
+    ) {
+        let measured = self.results.case(workload, input).and_then(figure);
+        self.targets.push(Target {
+            measure: format!("{}, {input}: {what}", workload.title()),
+            bound,
+            unit,
+            measured,
+        });
+    }
+
+    fn speed_up(&mut self, case: (Workload, &str), over: &str, least: f64) {
+        self.add(case, &format!("speed-up over `{over}`"), (AtLeast(least), "×"), |case| {
+            case.speed_up(over)
+        });
+    }
+
+    fn time(&mut self, case: (Workload, &str), against: &str, bound: Bound) {
+        self.add(case, &format!("time against `{against}`"), (bound, "×"), |case| {
+            case.ratio(DYNAMIC, against)
+        });
+    }
+
+    fn mean_speed_up(&mut self, over: &str, least: f64, figure: fn(&Case) -> Option<f64>) {
+        let logs =
+            HEADLINE.iter().map(|&(workload, input)| Some(figure(self.results.case(workload, input)?)?.ln()));
+        let measured = logs.sum::<Option<f64>>().map(|sum| (sum / HEADLINE.len() as f64).exp());
+        let measure = format!("Geometric mean: speed-up over {over}");
+        self.targets.push(Target { measure, bound: AtLeast(least), unit: "×", measured });
+    }
+}
+
+/// The cases of the geometric means, in words.
+pub fn headline() -> String {
+    HEADLINE.map(|(workload, input)| format!("{} ({input})", workload.title())).join(", ")
+}
+
+pub fn targets(results: &Results) -> Vec<Target> {
+    let mut list = List { results, targets: Vec::new() };
+    list.time((Spmv, RMAT_20), "C++ cusparse", AtMost(1.25));
+    list.time((Spmv, RMAT_22), "C++ cusparse", AtMost(1.25));
+    list.speed_up((Spmv, RMAT_22), FLAT, 15.0);
+    list.speed_up((Spmv, RMAT_22), FLAT_WARP, 1.6);
+    list.add((Spmv, UNIFORM_22), "time against the best flat strategy", (AtMost(1.15), "×"), |case| {
+        case.ratio(DYNAMIC, case.best_flat()?)
+    });
+    for search in [Bfs, Sssp] {
+        list.speed_up((search, RMAT_22), FLAT, 8.0);
+        list.speed_up((search, RMAT_22), FLAT_WARP, 1.5);
+    }
+    list.time((Bfs, RMAT_22), "C++ balanced", AtMost(1.0));
+    list.speed_up((Bfs, GRID), FLAT, 2.5);
+    list.speed_up((Mandelbrot, PICTURE), FLAT, 7.0);
+    list.speed_up((Mandelbrot, PICTURE), TEXTBOOK, 12.0);
+    list.speed_up((Quicksort, KEYS), TEXTBOOK, 10.0);
+    list.time((Quicksort, KEYS), "C++ cub", Bound::None);
+
+    list.mean_speed_up("`flat`", 9.0, |case| case.speed_up(FLAT));
+    list.mean_speed_up("the best flat strategy", 2.0, |case| case.speed_up(case.best_flat()?));
+    list.mean_speed_up("`C++ textbook`", 45.0, |case| case.speed_up(TEXTBOOK));
+
+    let on_graphs = &HEADLINE[..3];
+    let flats = HEADLINE.iter().chain([&(Bfs, GRID)]).map(|&case| (case, FLAT));
+    for (case, strategy) in flats.chain(on_graphs.iter().map(|&case| (case, FLAT_WARP))) {
+        let peer = format!("{PEER_PREFIX}{strategy}");
+        let what = format!("time of `{strategy}` against `{peer}`");
+        list.add(case, &what, (AtMost(1.1), "×"), |case| case.ratio(strategy, &peer));
+    }
+    for &case in on_graphs {
+        list.add(case, "scheduler memory against the input's", (AtMost(25.0), "%"), |case| {
+            Some(100.0 * case.scheduler_bytes? as f64 / case.input_bytes as f64)
+        });
+    }
+
+    list.add((Launch, MILLION), "time for each launch", (AtMost(0.35), " µs"), micros_each);
+    list.add((Launch, TEN_MILLION), "time for each launch", (Bound::Completes, " µs"), micros_each);
+    list.time((Launch, TAIL_CHAIN), "C++ tail-chain", AtMost(1.15));
+    list.targets
+}
+
+fn micros_each(case: &Case) -> Option<f64> {
+    Some(1e3 * case.ms(DYNAMIC)? / f64::from(case.launches?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan;
+    use crate::results::tests::case;
+
+    fn find(cases: Vec<Case>, measure: &str) -> (Option<f64>, Verdict) {
+        let all = targets(&Results { cases, ..Results::default() });
+        let target = all.iter().find(|target| target.measure == measure).unwrap();
+        (target.measured.map(|measured| (measured * 1e6).round() / 1e6), target.verdict())
+    }
+
+    #[test]
+    fn a_bound_is_met_up_to_its_own_figure() {
+        let spmv = |ms| vec![case(Spmv, RMAT_22, &[(FLAT, 75.0), ("C++ cusparse", 4.0), (DYNAMIC, ms)])];
+        let (time, speed_up) =
+            ("SpMV, rmat:22: time against `C++ cusparse`", "SpMV, rmat:22: speed-up over `flat`");
+        assert_eq!(find(spmv(5.0), time), (Some(1.25), Verdict::Met));
+        assert_eq!(find(spmv(5.0), speed_up), (Some(15.0), Verdict::Met));
+        assert_eq!(find(spmv(6.0), time), (Some(1.5), Verdict::Missed));
+        assert_eq!(find(spmv(6.0), speed_up), (Some(12.5), Verdict::Missed));
+    }
+
+    #[test]
+    fn the_geometric_mean_needs_all_its_cases() {
+        let mean = |flat_ms: &[f64]| {
+            let cases = HEADLINE.iter().zip(flat_ms);
+            let cases =
+                cases.map(|(&(workload, input), &ms)| case(workload, input, &[(FLAT, ms), (DYNAMIC, 1.0)]));
+            find(cases.collect(), "Geometric mean: speed-up over `flat`")
+        };
+        assert_eq!(mean(&[2.0, 4.0, 8.0, 16.0, 32.0]), (Some(8.0), Verdict::Missed));
+        assert_eq!(mean(&[50.0; 4]), (None, Verdict::NotMeasured));
+    }
+
+    #[test]
+    fn the_plan_measures_every_target() {
+        let measure = |entry: &plan::Entry| {
+            let peers =
+                entry.plain.iter().chain(&entry.linked).map(|variant| format!("{PEER_PREFIX}{variant}"));
+            let variants: Vec<_> = peers.chain([FLAT, FLAT_WARP, DYNAMIC].map(String::from)).collect();
+            let times: Vec<_> = variants.iter().map(|variant| (variant.as_str(), 1.0)).collect();
+            let timed = case(entry.workload, &entry.input, &times);
+            Case { input_bytes: 1, scheduler_bytes: Some(1), launches: Some(1), ..timed }
+        };
+        let results =
+            Results { cases: plan::entries(false).iter().map(measure).collect(), ..Results::default() };
+        for target in targets(&results) {
+            assert_ne!(target.verdict(), Verdict::NotMeasured, "{}", target.measure);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! For each workload: makes the input, measures both sides on it, and works out what its floors rest on.
+//!
+//! A peer's input ends with a result that has passed the demo's independent check.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail};
+use bytemuck::{bytes_of, cast_slice};
+use dynpar::{Module, Worklist};
+use dynpar_demos::bfs::{Bfs, UNREACHED};
+use dynpar_demos::fanout::Fanout;
+use dynpar_demos::input::{Graph, GraphOptions, GraphSpec, KeySpec, Keys, PointSpec};
+use dynpar_demos::mandelbrot::{Mandelbrot, Scene, View};
+use dynpar_demos::quadtree::Quadtree;
+use dynpar_demos::quicksort::Quicksort;
+use dynpar_demos::spmv::Spmv;
+use dynpar_demos::sssp::Sssp;
+use rayon::prelude::*;
+
+use crate::peers::Peers;
+use crate::plan::{Entry, Source};
+use crate::results::{Case, Workload};
+use crate::strategies::measure;
+
+const SEED: u64 = 1;
+
+/// Three multiply-adds, a product, a sum and a difference.
+const OPERATIONS_PER_DWELL: u64 = 6;
+
+pub struct Runner {
+    module: Module,
+    peers: Option<Peers>,
+    /// The two searches share their graphs.
+    graphs: HashMap<String, Graph>,
+}
+
+impl Runner {
+    pub fn new(module: Module, peers: Option<Peers>) -> Self {
+        Self { module, peers, graphs: HashMap::new() }
+    }
+
+    /// An error means that the input could not be made or uploaded.
+    pub fn run(&mut self, entry: &Entry, case: &mut Case) -> Result<()> {
+        match (entry.source, entry.workload) {
+            (Source::Picture { size, max_dwell }, _) => self.mandelbrot(size, max_dwell, entry, case),
+            (Source::Launches(shape, count), _) => {
+                case.launches = Some(count);
+                measure(Fanout::new(&self.module, shape, count, None)?, entry, case);
+                self.run_peers(entry, case, &[bytes_of(&count)]);
+                Ok(())
+            }
+            (_, Workload::Spmv | Workload::Sweep) => self.spmv(entry, case),
+            (_, Workload::Bfs | Workload::Sssp) => self.search(entry, case),
+            (_, Workload::Quicksort) => self.quicksort(entry, case),
+            (_, Workload::Quadtree) => self.quadtree(entry, case),
+            (_, Workload::Mandelbrot | Workload::Launch) => bail!("this workload has no generator"),
+        }
+    }
+
+    fn run_peers(&self, entry: &Entry, case: &mut Case, arrays: &[&[u8]]) {
+        for measurement in self.peers.iter().flat_map(|peers| peers.run(entry, arrays)) {
+            case.record(&measurement.variant, measurement.outcome);
+        }
+    }
+
+    fn spmv(&self, entry: &Entry, case: &mut Case) -> Result<()> {
+        let a = entry.input.parse::<GraphSpec>()?.matrix(SEED)?;
+        let Some(y) = measure(Spmv::new(&self.module, a.clone())?, entry, case) else { return Ok(()) };
+        case.least_bytes = case.input_bytes + 4 * y.len() as u64;
+        case.flat_operations = a.values.len() as u64;
+        case.longest_row = a.offsets.windows(2).map(|row| row[1] - row[0]).max();
+        let arrays = [cast_slice(&a.offsets), cast_slice(&a.indices), cast_slice(&a.values), cast_slice(&y)];
+        self.run_peers(entry, case, &arrays);
+        Ok(())
+    }
+
+    fn search(&mut self, entry: &Entry, case: &mut Case) -> Result<()> {
+        if !self.graphs.contains_key(&entry.input) {
+            let graph =
+                entry.input.parse::<GraphSpec>()?.graph(SEED, GraphOptions::default().weighted(true))?;
+            self.graphs.insert(entry.input.clone(), graph);
+        }
+        let graph = &self.graphs[&entry.input];
+        let source = graph.default_source().context("the graph is empty")?;
+        let (vertices, module) = (graph.vertex_count(), &self.module);
+        let edges_from = |is_reached: &dyn Fn(usize) -> bool| {
+            let reached = (0..vertices).filter(|&vertex| is_reached(vertex as usize));
+            reached.map(|vertex| graph.edges_of(vertex).len() as u64).sum::<u64>()
+        };
+        let [start, offsets, targets] =
+            [bytes_of(&source), cast_slice(&graph.offsets), cast_slice(&graph.targets)];
+
+        if entry.workload == Workload::Bfs {
+            let levels = measure(Bfs::new(module, graph.clone(), Some(source))?, entry, case);
+            let Some(levels) = levels else { return Ok(()) };
+            case.least_bytes = 4 * edges_from(&|vertex| levels[vertex] != UNREACHED);
+            self.run_peers(entry, case, &[start, offsets, targets, cast_slice(&levels)]);
+        } else {
+            let distances = measure(Sssp::new(module, graph.clone(), Some(source))?, entry, case);
+            let Some(distances) = distances else { return Ok(()) };
+            case.least_bytes = 8 * edges_from(&|vertex| distances[vertex].is_finite());
+            let weights = cast_slice(graph.weights.as_deref().unwrap_or_default());
+            self.run_peers(entry, case, &[start, offsets, targets, weights, cast_slice(&distances)]);
+        }
+        // An offset and a result for each vertex.
+        case.least_bytes += 8 * u64::from(vertices);
+        let frontier_bytes = 8 * Worklist::<u32>::storage_words(vertices);
+        case.scheduler_bytes = case.scheduler_bytes.map(|queues| queues + frontier_bytes);
+        Ok(())
+    }
+
+    fn mandelbrot(&self, size: u32, max_dwell: u32, entry: &Entry, case: &mut Case) -> Result<()> {
+        let scene = Scene::new(View::default(), size, max_dwell)?;
+        // The first strategy is `flat`, whose picture is exact.
+        let Some(dwells) = measure(Mandelbrot::new(&self.module, scene)?, entry, case) else { return Ok(()) };
+        let sum: u64 = dwells.par_iter().map(|&dwell| u64::from(dwell)).sum();
+        (case.least_bytes, case.flat_operations) = (4 * dwells.len() as u64, OPERATIONS_PER_DWELL * sum);
+        self.run_peers(entry, case, &[bytes_of(&size), bytes_of(&max_dwell), bytes_of(&sum)]);
+        Ok(())
+    }
+
+    fn quicksort(&self, entry: &Entry, case: &mut Case) -> Result<()> {
+        let keys = entry.input.parse::<KeySpec>()?.generate(SEED);
+        let sorted = measure(Quicksort::new(&self.module, Keys::U32(keys.clone()))?, entry, case);
+        let Some(Keys::U32(sorted)) = sorted else { return Ok(()) };
+        case.least_bytes = 2 * case.input_bytes;
+        self.run_peers(entry, case, &[cast_slice(&keys), cast_slice(&sorted)]);
+        Ok(())
+    }
+
+    fn quadtree(&self, entry: &Entry, case: &mut Case) -> Result<()> {
+        let points = entry.input.parse::<PointSpec>()?.generate(SEED);
+        let Some(tree) = measure(Quadtree::new(&self.module, points.clone())?, entry, case) else {
+            return Ok(());
+        };
+        case.least_bytes = 2 * case.input_bytes + size_of_val(&tree.leaves[..]) as u64;
+        self.run_peers(
+            entry,
+            case,
+            &[cast_slice(&points), cast_slice(&tree.points), cast_slice(&tree.leaves)],
+        );
+        Ok(())
+    }
+}
