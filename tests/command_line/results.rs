@@ -6,7 +6,8 @@ use crate::binary::Folder;
 
 type Case = fn(&str);
 
-pub const CASES: &[(&str, Case)] = crate::named![hello, fanout, spmv, bfs, sssp, mandelbrot, doctor];
+pub const CASES: &[(&str, Case)] =
+    crate::named![hello, fanout, spmv, bfs, sssp, mandelbrot, quicksort, quadtree, bezier, doctor];
 
 const ROADS: &str = "from,to,km\nAlba,\"Bree, West\",1.5\n\"Bree, West\",Cobh,2\nAlba,Cobh,9\nDover,Alba,1\n";
 
@@ -68,6 +69,38 @@ fn mandelbrot(backend: &str) {
     let frame = png::Decoder::new(file).read_info().unwrap().next_frame(pixels.as_flattened_mut()).unwrap();
     assert_eq!((frame.width, frame.height), (40, 40));
     assert_eq!([0, 39, 39 * 40, 40 * 40 - 1].map(|at| pixels[at] == [0; 3]), [false, false, true, false]);
+}
+
+fn quicksort(backend: &str) {
+    let folder = Folder::new();
+    folder.write("keys.csv", "name,value\na,2.5\nb,-7\nc,1e3\n");
+    assert_eq!(folder.json(&format!("quicksort keys.csv --out sorted --backend {backend}"))[0]["keys"], 3);
+    assert_eq!(folder.read("sorted"), "-7\n2.5\n1000\n");
+}
+
+/// The root's top right corner belongs to a leaf, and its top left corner to none.
+fn quadtree(backend: &str) {
+    let folder = Folder::new();
+    folder.write("points.csv", &"0,0\n4,4\n".repeat(20));
+    let row = &folder.json(&format!("quadtree points.csv --out tree.png --backend {backend}"))[0];
+    assert!(row["points"] == 40 && row["leaves"] == 2, "{row}");
+    let pixels = drawing(&folder, "tree.png");
+    assert_eq!([0, 2047].map(|at| pixels[at] == pixels[1]), [true, false]);
+}
+
+fn bezier(backend: &str) {
+    let folder = Folder::new();
+    let line = format!("bezier --curves 20 --tolerance 10 --out curves.png --backend {backend}");
+    assert_eq!(folder.json(&line)[0]["vertices"], 40);
+    let pixels = drawing(&folder, "curves.png");
+    assert!(pixels.iter().filter(|&&pixel| pixel != pixels[0]).count() >= 20);
+}
+
+fn drawing(folder: &Folder, name: &str) -> Vec<[u8; 3]> {
+    let file = Cursor::new(std::fs::read(folder.path(name)).unwrap());
+    let mut pixels = vec![[0; 3]; 2048 * 2048];
+    png::Decoder::new(file).read_info().unwrap().next_frame(pixels.as_flattened_mut()).unwrap();
+    pixels
 }
 
 fn doctor(backend: &str) {
