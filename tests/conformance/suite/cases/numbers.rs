@@ -29,15 +29,12 @@ where
     let values = rig.upload(&Vec::from_iter(numbers.iter().copied().map(value)))?;
     let mut cells = rig.upload(&[0, numbers[0], numbers[0], 0, 0, 0].map(value).repeat(2))?;
     rig.run::<arithmetic<T>>(Grid::new(1, 200), (&values, &mut cells))?;
-    let (sum, fold) =
-        (value(numbers.iter().sum()), |keep| value(numbers.iter().copied().fold(numbers[0], keep)));
-    let (least, greatest): (fn(i64, i64) -> i64, fn(i64, i64) -> i64) = (i64::min, i64::max);
+    let sum = value(numbers.iter().sum());
+    let least = value(numbers.iter().copied().fold(i64::MAX, i64::min));
+    let greatest = value(numbers.iter().copied().fold(i64::MIN, i64::max));
     for found in cells.to_vec()?.chunks(6) {
         let swapped = found[4] + found[5];
-        assert_eq!(
-            [found[0], found[1], found[2], found[3], swapped],
-            [sum, fold(least), fold(greatest), sum, sum]
-        );
+        assert_eq!([found[0], found[1], found[2], found[3], swapped], [sum, least, greatest, sum, sum]);
     }
     Ok(())
 }
