@@ -33,14 +33,23 @@ pub fn fill_each(scope: Scope, data: SliceMut<u32>) {
 #[repr(align(256))]
 struct OverAligned(u32);
 
-/// Writes the sum of a growing vector and an over-aligned box, and how far the box is misaligned.
+/// Writes the sum of a growing vector and a box.
 #[kernel]
-pub fn allocate(out: SliceMut<[u32; 2]>) {
+pub fn allocate(out: SliceMut<u32>) {
     let own = thread::index_1d();
-    let boxed = core::hint::black_box(Box::new(OverAligned(own)));
+    let boxed = core::hint::black_box(Box::new(own));
     let mut grown = Vec::new();
     (0..own).for_each(|value| grown.push(value));
-    out.set(own, [grown.iter().sum::<u32>() + boxed.0, ((&raw const *boxed).addr() % 256) as u32]);
+    out.set(own, grown.iter().sum::<u32>() + *boxed);
+}
+
+/// Writes what an over-aligned box holds, and how far it is misaligned.
+#[kernel]
+pub fn allocate_aligned(out: SliceMut<[u32; 2]>) {
+    let own = thread::index_1d();
+    let boxed = Box::new(OverAligned(own));
+    let address = core::hint::black_box((&raw const *boxed).expose_provenance());
+    out.set(own, [boxed.0, (address % 256) as u32]);
 }
 
 #[kernel]
