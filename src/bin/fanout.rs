@@ -32,9 +32,7 @@ fn main() -> ExitCode {
         let shape = args.chain.map_or(Shape::Wide(args.stream), Shape::Chain);
         let launches = args.launches.unwrap_or(match shape {
             Shape::Wide(Stream::FireAndForget) => demo.by_backend(1_000_000, 20_000),
-            Shape::Wide(Stream::Block | Stream::Named) | Shape::Chain(Chain::Tail) => 5000,
-            // Each grid holds a slot until all those below it are complete.
-            Shape::Chain(Chain::Nested) => 500,
+            _ => 5000,
         });
         let fanout = Fanout::new(demo.module(), shape, launches, args.queue_capacity)?;
         demo.run(format_args!("{shape}:{launches}"), fanout)

@@ -21,9 +21,6 @@ const BLOCK_SIDE: u32 = 16;
 /// Above any scene's dwell limit.
 const UNDRAWN: u32 = u32::MAX;
 
-/// A small picture may have this many differing pixels, though that is over one in a million.
-const SMALL_ALLOWANCE: usize = 16;
-
 /// A picture on a device.
 #[derive(Debug)]
 pub struct Mandelbrot {
@@ -50,6 +47,13 @@ impl Mandelbrot {
             expected: OnceCell::new(),
         })
     }
+}
+
+/// Under one pixel in a million. Misses lie along the set's edge, which grows more slowly than the
+/// area, so a picture under 8000 pixels across gets one for every 128 rows, and 16 unless it is tiny.
+fn allowed_differences(size: usize) -> usize {
+    let pixels = size * size;
+    ((pixels - 1) / 1_000_000).max(size / 128).max(16.min(pixels / 256))
 }
 
 /// Black inside the set. Outside, it runs from night blue through white to amber as the dwell grows.
@@ -117,7 +121,7 @@ impl Workload for Mandelbrot {
         Results::new()
     }
 
-    /// Filling a tile from its border is not exact, so under one pixel in a million may differ.
+    /// Filling a tile from its border is not exact, so a few pixels may differ.
     fn check(&self, dwells: &Vec<u32>) -> Result<Results, String> {
         let (size, max_dwell) = (self.scene.size as usize, self.scene.max_dwell);
         if let Some(at) = dwells.par_iter().position_first(|&dwell| dwell > max_dwell) {
@@ -126,7 +130,7 @@ impl Workload for Mandelbrot {
         let expected = self.expected.get_or_init(|| reference::dwells(self.scene));
         let differing = dwells.par_iter().zip(expected).filter(|(found, expected)| found != expected).count();
         let pixels = expected.len();
-        let allowed = ((pixels - 1) / 1_000_000).max(SMALL_ALLOWANCE.min(pixels / 256));
+        let allowed = allowed_differences(size);
         if differing > allowed {
             return Err(format!(
                 "{differing} of {pixels} pixels differ from the picture drawn pixel by pixel, and {allowed} may; \

@@ -10,7 +10,7 @@ use dynpar::{Backend, Device};
 use libtest_mimic::{Arguments, Trial};
 
 fn main() {
-    let skips_gpu = !std::env::var_os("DYNPAR_REQUIRE_GPU").is_some_and(|value| value == "1")
+    let skips_gpu = std::env::var_os("DYNPAR_REQUIRE_GPU").is_none_or(|value| value != "1")
         && Device::auto().is_ok_and(|device| device.backend() == Backend::Cpu);
     let mut trials = Vec::new();
     for &(name, case) in flags::CASES {

@@ -49,7 +49,7 @@ fn ordered_streams(target: &Target) {
 fn chains(target: &Target) {
     assert_all_run(target, Shape::Chain(Chain::Tail), 0);
     assert_all_run(target, Shape::Chain(Chain::Tail), 5000);
-    assert_all_run(target, Shape::Chain(Chain::Nested), 500);
+    assert_all_run(target, Shape::Chain(Chain::Nested), 3000);
 }
 
 fn a_full_queue_is_an_error(target: &Target) {

@@ -9,7 +9,7 @@ use libtest_mimic::Trial;
 
 /// A GPU that is there but does not open fails its cases.
 static SKIPS_GPU: LazyLock<bool> = LazyLock::new(|| {
-    !std::env::var_os("DYNPAR_REQUIRE_GPU").is_some_and(|value| value == "1")
+    std::env::var_os("DYNPAR_REQUIRE_GPU").is_none_or(|value| value != "1")
         && Device::auto().is_ok_and(|device| device.backend() == Backend::Cpu)
 });
 
