@@ -96,7 +96,7 @@ impl Scope {
     /// # Errors
     ///
     /// Why the child will not run. The host does not hear of it. It does hear if CUDA refuses a
-    /// launch that had to wait in the queue, which happens for want of registers or shared memory.
+    /// launch that had to wait in the queue, which happens for want of registers.
     #[inline(always)]
     pub fn try_launch<K: Kernel>(
         self,
@@ -121,6 +121,7 @@ impl Scope {
             return Ok(());
         }
         grid.check(K::INFO, context::header().settings.architecture)?;
+        sys::check_shared(K::entry(), grid.shared_bytes)?;
         let args = Words(args.pack());
         check_pointers(&args.0)?;
         let request = Request {

@@ -2,6 +2,9 @@
 //!
 //! A view lends no reference: it copies elements in and out, so any number of threads may hold it.
 //! The host refuses a launch where a [`SliceMut`] overlaps a [`Slice`].
+//!
+//! It can check only a launch's arguments. A view that a kernel keeps in a `static` and uses in a later
+//! launch escapes it, and must not outlive its buffer.
 
 use core::fmt;
 use core::ops::Range;

@@ -64,12 +64,12 @@ impl Picture {
     #[inline(always)]
     fn draw(self, x: u32, y: u32) {
         let (c_re, c_im) = self.point(x, y);
-        let (mut re, mut im, mut dwell) = (c_re, c_im, 0);
-        while dwell < self.max_dwell && math::fma(re, re, im * im) < 4.0 {
+        let (mut re, mut im, mut left) = (c_re, c_im, self.max_dwell);
+        while left > 0 && math::fma(re, re, im * im) < 4.0 {
             (re, im) = (math::fma(re, re, c_re - im * im), math::fma(re + re, im, c_im));
-            dwell += 1;
+            left -= 1;
         }
-        self.dwells.set(y * self.size + x, dwell);
+        self.dwells.set(y * self.size + x, self.max_dwell - left);
     }
 
     /// How far the tile's last column and row are from its first.
@@ -108,9 +108,14 @@ impl Picture {
         }
     }
 
+    /// Fills the tile's inside, 16 pixels of a row at a time. A whole block calls it.
     #[inline(always)]
-    fn fill(self, tile: Tile, pixel: (u32, u32), dwell: u32) {
-        self.if_inside(tile, pixel, |x, y| self.dwells.set(y * self.size + x, dwell));
+    fn fill(self, tile: Tile, dwell: u32) {
+        let ((width, height), thread) = (self.extent(tile), thread::thread_idx_x());
+        for y in strided(tile.y + 1 + thread / 16, TILE_THREADS / 16, tile.y + height) {
+            let first = y * self.size + tile.x;
+            strided(first + 1 + thread % 16, 16, first + width).for_each(|at| self.dwells.set(at, dwell));
+        }
     }
 
     /// Draws the `nth` pixel of the lines between the tile's parts.
@@ -158,11 +163,15 @@ pub fn root_lines_grid(size: u32) -> Grid {
     Grid::new((size.div_ceil(128), tiles_across(size, ROOT_PITCH) + 1, 2), 128)
 }
 
+#[inline(always)]
+fn strided(first: u32, step: u32, end: u32) -> impl Iterator<Item = u32> {
+    core::iter::successors(Some(first), move |at| Some(at + step)).take_while(move |&at| at < end)
+}
+
 /// This thread's share of `0..len`, among [`TILE_THREADS`].
 #[inline(always)]
 fn block_share(len: u32) -> impl Iterator<Item = u32> {
-    let turns = core::iter::successors(Some(thread::thread_idx_x()), |at| Some(at + TILE_THREADS));
-    turns.take_while(move |&at| at < len)
+    strided(thread::thread_idx_x(), TILE_THREADS, len)
 }
 
 /// A thread for each pixel, in a grid of two dimensions.
@@ -220,7 +229,7 @@ fn launch_for(scope: Scope, picture: Picture, tile: Tile) {
 
 #[kernel]
 fn naive_fill(picture: Picture, tile: Tile, dwell: u32) {
-    picture.fill(tile, thread::index_2d(), dwell);
+    picture.if_inside(tile, thread::index_2d(), |x, y| picture.dwells.set(y * picture.size + x, dwell));
 }
 
 #[kernel]
@@ -234,17 +243,20 @@ pub fn dynamic(scope: Scope, picture: Picture, tiles: Worklist<Tile>) {
     if thread::index_1d() < root_tiles(picture.size) {
         tiles.push(picture.root(thread::index_1d()));
     }
-    tiles.run_blocks(scope, TILE_THREADS, move |_, level, tile| match picture.judge(tile) {
-        Verdict::Fill(dwell) => {
-            let side = tile.pitch - 1;
-            block_share(side * side).for_each(|at| picture.fill(tile, (at % side, at / side), dwell));
-        }
+    tiles.run_blocks(scope, TILE_THREADS, move |scope, level, tile| match picture.judge(tile) {
+        Verdict::Fill(dwell) => picture.fill(tile, dwell),
         // Columns of 8, so that a warp's pixels are close together and take about as long.
         Verdict::Pixels => block_share(16 * 16).for_each(|at| {
             picture.if_inside(tile, (at % 8 + at / 128 * 8, at / 8 % 16), |x, y| picture.draw(x, y));
         }),
         Verdict::Split => {
-            block_share(tile.partition_len()).for_each(|nth| picture.draw_partition(tile, nth));
+            let draw = move |nth| picture.draw_partition(tile, nth);
+            if tile.pitch < ROOT_PITCH {
+                block_share(tile.partition_len()).for_each(draw);
+            } else if thread::first_in_block() {
+                // There are too few first tiles to keep the device busy with a block each.
+                scope.for_each(0..tile.partition_len(), draw);
+            }
             if let Some(part) = picture.part(tile, thread::thread_idx_x()) {
                 level.push(part);
             }

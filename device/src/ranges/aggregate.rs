@@ -62,7 +62,6 @@ fn ranges<J: Job>(scope: Scope, site: *const Site) {
     }
     run_span::<J>(scope, site);
     if !J::REDUCES {
-        thread::sync_threads();
         stage::flush();
     }
 }

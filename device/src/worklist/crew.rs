@@ -128,7 +128,6 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         }
         shape.run(scope, Level { list, index }, told_share());
         if !S::OWNS_BLOCK && told(Role::Wide) {
-            thread::sync_threads();
             stage::flush();
         }
         // A thread that panicked is gone, and it may be the one that gives the orders.

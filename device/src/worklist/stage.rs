@@ -103,24 +103,24 @@ pub fn push<T: Pod>(list: Storage, level: u32, task: T) -> bool {
     true
 }
 
-/// Moves the staged tasks to their list, and closes the stage. The whole block calls it, after a
-/// barrier, and must meet at another before it tells anyone that it is done.
+/// Moves the staged tasks to their list, and closes the stage. The whole block calls it, and must
+/// meet at a barrier before it tells anyone that it is done.
 #[inline(always)]
 pub fn flush() {
-    let Some(stage) = of_block() else { return };
+    // If a thread has panicked, part of the copy would be missing.
+    let is_whole = thread::sync_threads_count(true) == thread::block_dim_x();
+    let Some(stage) = of_block().filter(|_| is_whole) else { return };
     let len = field!(stage, written: u32).load(Relaxed);
     let task_words = field!(stage, task_words: u32).load(Relaxed);
     let capacity = field!(stage, capacity: u32).load(Relaxed);
     if thread::first_in_block() && len > 0 {
+        let counter = field!(stage, counter: u64).load(Relaxed) as *mut u64;
         // SAFETY: the push that claimed the stage stored the address of a live list's counter.
-        let counter = unsafe { Atomic::global(field!(stage, counter: u64).load(Relaxed) as *mut u64) };
+        let counter = unsafe { Atomic::global(counter) };
         let first = storage::pushed(counter.fetch_add(len.into(), Relaxed));
         field!(stage, first: u32).store(first.min(capacity.into()) as u32, Relaxed);
     }
-    // If a thread has panicked, it may be the one that had to find the place.
-    if thread::sync_threads_count(true) != thread::block_dim_x() {
-        return;
-    }
+    thread::sync_threads();
     context::stage().store(0, Relaxed);
     let (first, tasks) = (field!(stage, first: u32).load(Relaxed), field!(stage, tasks: u64).load(Relaxed));
     let mut at = thread::thread_idx_x();

@@ -95,6 +95,11 @@ pub fn device_attribute(attribute: DeviceAttribute) -> u32 {
     }
 }
 
+/// The executor learns of static shared memory only as a block uses it, and checks the sum then.
+pub fn check_shared(_: Entry, _: u32) -> Result<(), LaunchError> {
+    Ok(())
+}
+
 pub fn kernel_attributes(_: Entry, kernel: &KernelInfo) -> KernelAttributes {
     KernelAttributes { max_threads: kernel.max_threads, registers: 0, static_shared_bytes: 0, local_bytes: 0 }
 }

@@ -89,6 +89,7 @@ pub fn shuffle_plain<T: bytemuck::Pod>(mask: u32, value: T, source: u32) -> T {
 
 /// Never inlined, since each copy of the `asm!` would be an array of its own. The builder removes the calls.
 #[inline(never)]
+#[expect(clippy::extra_unused_type_parameters, reason = "each `Site` must get an instance of its own")]
 pub fn static_shared<Site: 'static, T: 'static>() -> *mut T {
     let address;
     // SAFETY: it declares an array and takes its address.

@@ -1,5 +1,7 @@
 //! libcudadevrt. NVIDIA's header calls these names internal, so no other file uses them.
 
+use core::mem::MaybeUninit;
+
 use super::Entry;
 use crate::abi::{Header, KernelInfo};
 use crate::sys::{ArgWord, RawParams, RawStream};
@@ -13,7 +15,7 @@ struct FuncAttributes {
     local_bytes: u64,
     max_threads: u32,
     registers: u32,
-    _rest: [u64; 28],
+    _rest: MaybeUninit<[u64; 28]>,
 }
 
 unsafe extern "C" {
@@ -81,7 +83,6 @@ unsafe fn launch_with(
         0 => Ok(()),
         701 => Err(LaunchError::TooManyRegisters),
         // Every other part of the configuration has been checked.
-        1 | 9 if grid.shared_bytes > 0 => Err(LaunchError::TooMuchSharedMemory),
         9 => Err(LaunchError::TooManyRegisters),
         _ => Err(LaunchError::Runtime(status as u16)),
     }
@@ -118,6 +119,7 @@ pub unsafe fn launch_foreign<A>(
     stream: RawStream,
     args: A,
 ) -> Result<(), LaunchError> {
+    check_shared(entry, grid.shared_bytes)?;
     // SAFETY: parameters sit at their natural alignment, as a `repr(C)` struct's fields do.
     unsafe { launch_with(entry, grid, stream, |buffer| buffer.cast::<A>().write(args)) }
 }
@@ -179,17 +181,36 @@ pub fn device_attribute(attribute: DeviceAttribute) -> u32 {
     value
 }
 
-pub fn kernel_attributes(entry: Entry, kernel: &KernelInfo) -> KernelAttributes {
+#[inline(always)]
+fn raw_attributes(entry: Entry) -> FuncAttributes {
     let mut raw = FuncAttributes {
         shared_bytes: 0,
         _constant_bytes: 0,
         local_bytes: 0,
         max_threads: 0,
         registers: 0,
-        _rest: [0; 28],
+        _rest: MaybeUninit::uninit(),
     };
     // SAFETY: the struct is at least as large as CUDA's, and `entry` is a kernel's.
     expect_success(unsafe { __cudaCDP2FuncGetAttributes(&mut raw, entry) });
+    raw
+}
+
+/// The device runtime does not add a kernel's static shared memory to the dynamic, and a child with too
+/// much of both is a hardware fault.
+#[inline(always)]
+pub fn check_shared(entry: Entry, dynamic_bytes: u32) -> Result<(), LaunchError> {
+    #[inline(never)]
+    fn static_bytes(entry: Entry) -> u64 {
+        super::mark_cold();
+        raw_attributes(entry).shared_bytes
+    }
+    let fits = dynamic_bytes == 0 || static_bytes(entry) + u64::from(dynamic_bytes) <= 48 * 1024;
+    if fits { Ok(()) } else { Err(LaunchError::TooMuchSharedMemory) }
+}
+
+pub fn kernel_attributes(entry: Entry, kernel: &KernelInfo) -> KernelAttributes {
+    let raw = raw_attributes(entry);
     KernelAttributes {
         max_threads: raw.max_threads.min(kernel.max_threads),
         registers: raw.registers,

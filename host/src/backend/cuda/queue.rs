@@ -1,11 +1,15 @@
 //! A CUDA stream as a queue.
 
 use std::any::Any;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use super::sys::{Event, Primary, Stream};
+use super::sys::{self, Event, Primary, Stream};
 use crate::Result;
 use crate::backend::{Pattern, Queue, QueueKind};
+
+/// Enough for a launch's outcome.
+const LANDING_BYTES: usize = 16 << 10;
 
 pub(super) struct CudaQueue {
     context: Primary,
@@ -15,6 +19,8 @@ pub(super) struct CudaQueue {
     /// cost, and records it only when another must follow.
     event: Event,
     adopted: bool,
+    /// Page-locked memory for small reads, which take twice as long into any other. 0 until needed.
+    landing: Mutex<usize>,
 }
 
 impl CudaQueue {
@@ -27,7 +33,7 @@ impl CudaQueue {
             // SAFETY: the handle is only used to add work, when whoever adopted it keeps it alive.
             QueueKind::Adopted(handle) => (unsafe { Stream::from_raw(handle) }, true),
         };
-        Ok(Self { context, stream, event, adopted })
+        Ok(Self { context, stream, event, adopted, landing: Mutex::new(0) })
     }
 
     pub fn of(queue: &dyn Queue) -> &Self {
@@ -41,6 +47,12 @@ impl Drop for CudaQueue {
             let _current = self.context.enter();
             // SAFETY: this queue made the stream and is its last user.
             unsafe { self.stream.destroy() };
+            if let Ok(&mut landing) = self.landing.get_mut()
+                && landing != 0
+            {
+                // SAFETY: every read into it has ended.
+                unsafe { sys::free_mapped(landing) };
+            }
         }
     }
 }
@@ -97,8 +109,23 @@ impl Queue for CudaQueue {
 
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()> {
         let _current = self.context.enter()?;
-        // SAFETY: the caller's promise.
-        unsafe { self.stream.read(source, bytes) }
+        let is_small = !self.adopted && bytes.len() <= LANDING_BYTES;
+        let Some(mut landing) = self.landing.try_lock().ok().filter(|_| is_small) else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.stream.read(source, bytes) };
+        };
+        if *landing == 0 {
+            *landing = sys::allocate_mapped(LANDING_BYTES)?.0;
+        }
+        // SAFETY: the caller's promise. The landing is large enough, and is this thread's while locked.
+        unsafe {
+            let start = *landing as *mut u8;
+            start.write_bytes(0, bytes.len());
+            let landed = std::slice::from_raw_parts_mut(start, bytes.len());
+            self.stream.read(source, landed)?;
+            bytes.copy_from_slice(landed);
+        }
+        Ok(())
     }
 
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()> {
