@@ -34,13 +34,15 @@ struct Level {
   }
 };
 
-template <class Search> __global__ void begin_balanced(Search search, Level level, u32 source) {
+template <class Search>
+__global__ void begin_balanced(Search search, Level level, u32 source) {
   search.start(source);
   level.frontier[0] = {0, search.graph.first_edge(source)};
   level.sizes[0] = 0;
 }
 
-template <u32 ITEMS, class Search> __global__ void balanced(Search search, Level level) {
+template <u32 ITEMS, class Search>
+__global__ void balanced(Search search, Level level) {
   using Scan = cub::BlockScan<u64, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
   constexpr u32 TILE = ITEMS * THREADS;
   constexpr u64 VERTEX = 1ull << 32;
@@ -72,7 +74,8 @@ template <u32 ITEMS, class Search> __global__ void balanced(Search search, Level
   }
   bool is_new[ITEMS];
 #pragma unroll
-  for (u32 item = 0; item < ITEMS; item++) is_new[item] = targets[item] != NOBODY && search.looks_new(targets[item]);
+  for (u32 item = 0; item < ITEMS; item++)
+    is_new[item] = targets[item] != NOBODY && search.looks_new(targets[item]);
 
   u32 degrees[ITEMS];
   u64 own = 0, place, total;
@@ -96,18 +99,24 @@ template <u32 ITEMS, class Search> __global__ void balanced(Search search, Level
 }
 
 template <class Search, class Reset, class Poison, class Check>
-void measure_balanced(const Peer& peer, Search search, const std::vector<u32>& offsets, u32 source, Reset reset,
-                      Poison poison, Check check) {
+void measure_balanced(const Peer& peer, Search search, const std::vector<u32>& offsets, u32 source,
+                      Reset reset, Poison poison, Check check) {
   // Below this, small tiles keep more of the card busy.
   constexpr u32 MANY_EDGES = 1 << 20;
-  const Level first{allocate<Span>(offsets.size()), allocate<Span>(offsets.size()), allocate<u64>(2), 1,
-                    offsets[source + 1] - offsets[source], 0};
+  const Level first{allocate<Span>(offsets.size()),
+                    allocate<Span>(offsets.size()),
+                    allocate<u64>(2),
+                    1,
+                    offsets[source + 1] - offsets[source],
+                    0};
   auto run = [&] {
     reset();
     begin_balanced<<<1, 1>>>(search, first, source);
     for (Level level = first; level.edges > 0; level.index++) {
-      if (level.edges < MANY_EDGES) balanced<1><<<div_ceil(level.edges, THREADS), THREADS>>>(search, level);
-      else balanced<8><<<div_ceil(level.edges, 8 * THREADS), THREADS>>>(search, level);
+      if (level.edges < MANY_EDGES)
+        balanced<1><<<div_ceil(level.edges, THREADS), THREADS>>>(search, level);
+      else
+        balanced<8><<<div_ceil(level.edges, 8 * THREADS), THREADS>>>(search, level);
       u64 size = read_back(level.sizes + level.index % 2);
       level.len = size >> 32;
       level.edges = u32(size);

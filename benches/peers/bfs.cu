@@ -13,7 +13,9 @@ struct Bfs {
   __device__ void start(u32 source) const { levels[source] = 0; }
   __device__ u32 offer(u32, u32 round) const { return round + 1; }
   __device__ bool looks_new(u32 vertex) const { return levels[vertex] == UNREACHED; }
-  __device__ bool claim(u32 vertex, u32 level) const { return atomicMin(levels + vertex, level) == UNREACHED; }
+  __device__ bool claim(u32 vertex, u32 level) const {
+    return atomicMin(levels + vertex, level) == UNREACHED;
+  }
 
   __device__ u32 follow(u32 edge, u32 level) const {
     u32 target = graph.target(edge);

@@ -25,12 +25,13 @@ int main(int argc, char** argv) {
   peer.measure(
       "copy", [&] { fill_bytes(to, 0, WORDS); },
       [&] { CUDA(cudaMemcpyAsync(to, from, 4 * WORDS, cudaMemcpyDeviceToDevice)); },
-      [&] { return read_back(to + WORDS - 1) == 0x5a5a5a5a ? "" : "the copy is wrong"; }, 8 * WORDS);
+      [&] { return read_back(to + WORDS - 1) == 0x5a5a5a5a ? "" : "the copy is wrong"; }, 0, 8 * WORDS);
 
   constexpr size_t SUMS = BLOCKS * THREADS;
   constexpr u32 EXPECTED = CHAINS * STEPS + CHAINS * (CHAINS - 1) / 2;
   float* sums = allocate<float>(SUMS);
   peer.measure(
       "fma", [&] { fill_bytes(sums, 0, SUMS); }, [&] { count_up<<<BLOCKS, THREADS>>>(sums, 1.0f); },
-      [&] { return read_back(sums + SUMS - 1) == EXPECTED ? "" : "the sum is wrong"; }, SUMS * CHAINS * STEPS);
+      [&] { return read_back(sums + SUMS - 1) == EXPECTED ? "" : "the sum is wrong"; }, 0,
+      SUMS * CHAINS * STEPS);
 }

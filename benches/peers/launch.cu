@@ -8,7 +8,8 @@ enum class Stream { FireAndForget, Block, Named };
 
 __global__ void mark(u32* runs, u32 index) { atomicAdd(runs + index, 1); }
 
-template <Stream KIND> __global__ void fan_out(u32* runs, u32 len) {
+template <Stream KIND>
+__global__ void fan_out(u32* runs, u32 len) {
   u32 index = thread_index();
   if (index >= len) return;
   cudaStream_t stream = KIND == Stream::FireAndForget ? cudaStreamFireAndForget : nullptr;
@@ -26,7 +27,8 @@ __global__ void batch(u32* runs, u32 first, u32 len) {
   }
 }
 
-template <bool IS_TAIL> __global__ void chain(u32* runs, u32 children) {
+template <bool IS_TAIL>
+__global__ void chain(u32* runs, u32 children) {
   atomicAdd(runs, 1);
   if (children == 0) return;
   chain<IS_TAIL><<<1, 1, 0, IS_TAIL ? cudaStreamTailLaunch : cudaStreamFireAndForget>>>(runs, children - 1);
@@ -42,10 +44,12 @@ int main(int argc, char** argv) {
   auto measure = [&](const char* variant, size_t pending, u32 grids, std::vector<u32> expected, auto launch) {
     if (!peer.wants(variant)) return;
     if (pending > limit) return Peer::excuse(variant, "not_run", "it could pass the pending limit");
-    double ms = Peer::median_ms(3, 15, [] {}, [&] {
-      fill_bytes(runs, 0, expected.size());
-      launch();
-    });
+    double ms = Peer::median_ms(
+        3, 15, [] {},
+        [&] {
+          fill_bytes(runs, 0, expected.size());
+          launch();
+        });
     Peer::report(variant, first_difference(download(runs, expected.size()), expected), ms, grids);
   };
 

@@ -1,4 +1,5 @@
-// The Mandelbrot set over [-1.5, 0.5] × [-1, 1]. Input: the size, the dwell limit and the right sum of dwells.
+// The Mandelbrot set over [-1.5, 0.5] × [-1, 1].
+// Input: the size, the dwell limit and the right sum of dwells.
 #include "peer.cuh"
 
 constexpr u32 ROOT_SIDE = 512, BLOCK_SIDE = 16;
@@ -70,7 +71,8 @@ __device__ u32 border_dwell(Picture picture, u32 left, u32 bottom, u32 side) {
   bool differs = false;
   for (u32 at = threadIdx.x; at < 4 * side && !differs; at += BORDER_THREADS) {
     u32 along = at % side, edge = at / side, across = edge % 2 * last;
-    differs = corner != picture.dwell(left + (edge < 2 ? along : across), bottom + (edge < 2 ? across : along));
+    differs =
+        corner != picture.dwell(left + (edge < 2 ? along : across), bottom + (edge < 2 ? across : along));
   }
   return __syncthreads_or(differs) ? MIXED : corner;
 }
@@ -88,7 +90,8 @@ __global__ void textbook(Picture picture, u32 left, u32 bottom, u32 side) {
     if (dwell != MIXED) {
       paint<<<dim3(side / 32, side / 8), dim3(32, 8), 0, cudaStreamFireAndForget>>>(picture, x, y, dwell);
     } else if (side > LEAF_SIDE) {
-      textbook<<<dim3(SPLIT, SPLIT), BORDER_THREADS, 0, cudaStreamFireAndForget>>>(picture, x, y, side / SPLIT);
+      textbook<<<dim3(SPLIT, SPLIT), BORDER_THREADS, 0, cudaStreamFireAndForget>>>(picture, x, y,
+                                                                                   side / SPLIT);
     } else {
       dim3 blocks(side / BLOCK_SIDE, side / BLOCK_SIDE), threads(BLOCK_SIDE, BLOCK_SIDE);
       draw<<<blocks, threads, 0, cudaStreamFireAndForget>>>(picture, x, y);
@@ -103,7 +106,9 @@ __global__ void count_tiles(Picture picture, u32* tiles) {
   u32 x = blockIdx.x * ROOT_SIDE, y = blockIdx.y * ROOT_SIDE, count = 1;
   if (border_dwell(picture, x, y, ROOT_SIDE) == MIXED) {
     for (u32 part = 0; part < PARTS; part++) {
-      count += border_dwell(picture, x + part % SPLIT * SIDE, y + part / SPLIT * SIDE, SIDE) == MIXED ? 1 + PARTS : 1;
+      count += border_dwell(picture, x + part % SPLIT * SIDE, y + part / SPLIT * SIDE, SIDE) == MIXED
+                   ? 1 + PARTS
+                   : 1;
     }
   }
   if (threadIdx.x == 0) atomicAdd(tiles, count);
@@ -120,7 +125,8 @@ int main(int argc, char** argv) {
   auto poison = [&] { fill_bytes(picture.dwells, 0xff, pixels); };
 
 #ifndef __CUDACC_RDC__
-  peer.measure("flat", poison, [&] { draw_all(picture); }, [&] { return compare(picture, picture, expected_sum); });
+  peer.measure(
+      "flat", poison, [&] { draw_all(picture); }, [&] { return compare(picture, picture, expected_sum); });
 #else
   Picture exact = picture;
   exact.dwells = allocate<u32>(pixels);

@@ -26,30 +26,35 @@ __host__ __device__ constexpr u32 div_ceil(u32 a, u32 b) { return a / b + (a % b
 __device__ inline u32 thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 // Device memory lasts until the process ends.
-template <class T> T* allocate(size_t len) {
+template <class T>
+T* allocate(size_t len) {
   T* memory;
   CUDA(cudaMalloc(&memory, std::max<size_t>(len, 1) * sizeof(T)));
   return memory;
 }
 
-template <class T> T* upload(const std::vector<T>& items) {
+template <class T>
+T* upload(const std::vector<T>& items) {
   T* memory = allocate<T>(items.size());
   CUDA(cudaMemcpy(memory, items.data(), items.size() * sizeof(T), cudaMemcpyHostToDevice));
   return memory;
 }
 
-template <class T> std::vector<T> download(const T* memory, size_t len) {
+template <class T>
+std::vector<T> download(const T* memory, size_t len) {
   std::vector<T> items(len);
   CUDA(cudaMemcpy(items.data(), memory, len * sizeof(T), cudaMemcpyDeviceToHost));
   return items;
 }
 
-template <class T> void fill_bytes(T* memory, int byte, size_t len) {
+template <class T>
+void fill_bytes(T* memory, int byte, size_t len) {
   CUDA(cudaMemsetAsync(memory, byte, len * sizeof(T)));
 }
 
 // A host loop's round trip, through pinned memory.
-template <class T> T read_back(const T* memory) {
+template <class T>
+T read_back(const T* memory) {
   static T* pinned = nullptr;
   if (!pinned) CUDA(cudaMallocHost(&pinned, sizeof(T)));
   CUDA(cudaMemcpy(pinned, memory, sizeof(T), cudaMemcpyDeviceToHost));
@@ -59,7 +64,8 @@ template <class T> T read_back(const T* memory) {
 // What is wrong with a result. It is empty if nothing is, and needs no escaping in JSON.
 using Problem = std::string;
 
-template <class T> Problem first_difference(const std::vector<T>& found, const std::vector<T>& expected) {
+template <class T>
+Problem first_difference(const std::vector<T>& found, const std::vector<T>& expected) {
   if (found.size() != expected.size()) return "the result has " + std::to_string(found.size()) + " items";
   auto at = std::mismatch(found.begin(), found.end(), expected.begin()).first;
   return at == found.end() ? "" : "item " + std::to_string(at - found.begin()) + " is wrong";
@@ -75,7 +81,8 @@ class Peer {
   }
 
   // The input is a row of arrays, each after its size in bytes as a u64.
-  template <class T> std::vector<T> array() {
+  template <class T>
+  std::vector<T> array() {
     u64 bytes;
     if (std::fread(&bytes, sizeof bytes, 1, input) != 1 || bytes % sizeof(T)) stop("the input is broken");
     std::vector<T> items(bytes / sizeof(T));
@@ -83,7 +90,10 @@ class Peer {
     return items;
   }
 
-  template <class T> T scalar() { return array<T>().at(0); }
+  template <class T>
+  T scalar() {
+    return array<T>().at(0);
+  }
 
   bool wants(const char* variant) const {
     return std::find(variants.begin(), variants.end(), variant) != variants.end();
@@ -91,11 +101,12 @@ class Peer {
 
   // If the variant is wanted: poisons the result, warms up, times `run`, checks and prints.
   template <class Poison, class Run, class Check>
-  void measure(const char* variant, Poison poison, Run run, Check check, u64 work = 0) const {
+  void measure(const char* variant, Poison poison, Run run, Check check, u64 child_grids = 0,
+               u64 work = 0) const {
     if (!wants(variant)) return;
     poison();
     double ms = median_ms(3, 15, [] {}, run);
-    report(variant, check(), ms, 0, work);
+    report(variant, check(), ms, child_grids, work);
   }
 
   // `prepare` comes before each run, off the clock. Slow work gets fewer repeats.

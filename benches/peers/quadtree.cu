@@ -29,12 +29,15 @@ struct Node {
   __device__ bool is_leaf() const { return len <= LEAF_POINTS || depth == MAX_DEPTH; }
 
   __device__ Node child(uint4 counts, u32 quadrant) const {
-    u32 before = (quadrant > 0 ? counts.x : 0) + (quadrant > 1 ? counts.y : 0) + (quadrant > 2 ? counts.z : 0);
+    u32 before =
+        (quadrant > 0 ? counts.x : 0) + (quadrant > 1 ? counts.y : 0) + (quadrant > 2 ? counts.z : 0);
     u32 own = quadrant == 0 ? counts.x : quadrant == 1 ? counts.y : quadrant == 2 ? counts.z : counts.w;
     return {start + before, own, depth + 1};
   }
 
-  bool operator==(const Node& other) const { return start == other.start && len == other.len && depth == other.depth; }
+  bool operator==(const Node& other) const {
+    return start == other.start && len == other.len && depth == other.depth;
+  }
 };
 
 struct Tree {
@@ -60,7 +63,8 @@ struct Finished {
 Square square_around(const std::vector<float2>& points) {
   float2 corner{FLT_MAX, FLT_MAX};
   float reach = 0;
-  for (float2 point : points) corner = {std::min(corner.x, point.x * 0.5f), std::min(corner.y, point.y * 0.5f)};
+  for (float2 point : points)
+    corner = {std::min(corner.x, point.x * 0.5f), std::min(corner.y, point.y * 0.5f)};
   for (float2 point : points) reach = std::max({reach, point.x * 0.5f - corner.x, point.y * 0.5f - corner.y});
   return {corner, std::min(CELLS / reach, FLT_MAX)};
 }
@@ -86,13 +90,16 @@ int main(int argc, char** argv) {
   Finished expected{peer.array<float2>(), peer.array<Node>()};
   u32 len = points.size();
   if (len <= LEAF_POINTS) stop("the root must split");
-  Tree tree{upload(points), allocate<float2>(len), allocate<float2>(len), allocate<Node>(len),
-            allocate<u32>(1), len, square_around(points)};
+  Tree tree{upload(points),       allocate<float2>(len), allocate<float2>(len),
+            allocate<Node>(len),  allocate<u32>(1),      len,
+            square_around(points)};
 
   auto check = [&] {
-    Finished found{download(tree.result, len), download(tree.leaves, std::min(read_back(tree.leaf_count), len))};
+    Finished found{download(tree.result, len),
+                   download(tree.leaves, std::min(read_back(tree.leaf_count), len))};
     std::sort(found.leaves.begin(), found.leaves.end(), [](Node a, Node b) { return a.start < b.start; });
-    if (Problem leaves = first_difference(found.leaves, expected.leaves); !leaves.empty()) return "leaves: " + leaves;
+    if (Problem leaves = first_difference(found.leaves, expected.leaves); !leaves.empty())
+      return "leaves: " + leaves;
     return first_difference(fingerprints(found), fingerprints(expected));
   };
   measure_all(peer, tree, expected, [&] { fill_bytes(tree.result, 0xff, len); }, check);

@@ -31,7 +31,8 @@ __global__ void count_points(Tree tree, Round round) {
   u32 tally = quadrant + (owner < block_start ? 0 : 4 + first_counter(owner - block_start));
   u32 rank = moves ? atomicAdd(tallies + tally, 1) : 0;
   __syncthreads();
-  if (moves && rank == 0) tallies[tally] = atomicAdd(round.counts + first_counter(owner) + quadrant, tallies[tally]);
+  if (moves && rank == 0)
+    tallies[tally] = atomicAdd(round.counts + first_counter(owner) + quadrant, tallies[tally]);
   __syncthreads();
   if (moves) round.ranks[at] = tallies[tally] + rank;
 }
@@ -67,8 +68,14 @@ template <class Poison, class Check>
 void measure_all(const Peer& peer, Tree tree, const Finished&, Poison poison, Check check) {
   u32 counters = 4 * div_ceil(tree.len, LEAF_POINTS), blocks = div_ceil(tree.len, THREADS);
   float2* second_spare = allocate<float2>(tree.len);
-  const Round first{tree.input, tree.spare, allocate<u32>(tree.len), allocate<u32>(tree.len),
-                    allocate<u32>(tree.len), allocate<u32>(counters), allocate<u32>(1), 0};
+  const Round first{tree.input,
+                    tree.spare,
+                    allocate<u32>(tree.len),
+                    allocate<u32>(tree.len),
+                    allocate<u32>(tree.len),
+                    allocate<u32>(counters),
+                    allocate<u32>(1),
+                    0};
   auto run = [&] {
     fill_bytes(tree.leaf_count, 0, 1);
     fill_bytes(first.owners, 0, tree.len);

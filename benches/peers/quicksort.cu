@@ -9,7 +9,8 @@ void measure_all(const Peer& peer, const u32* keys, u32* result, u32 len, Poison
   size_t bytes;
   CUDA(cub::DeviceRadixSort::SortKeys(nullptr, bytes, keys, result, len));
   char* scratch = allocate<char>(bytes);
-  peer.measure("cub", poison, [&] { CUDA(cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, result, len)); }, check);
+  peer.measure(
+      "cub", poison, [&] { CUDA(cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, result, len)); }, check);
 }
 
 #else
@@ -108,7 +109,8 @@ void measure_all(const Peer& peer, const u32* keys, u32* result, u32 len, Poison
   Sort sort{result, allocate<u32>(len), allocate<Progress>(launches + 1)};
   auto run = [&] {
     fill_bytes(sort.progress, 0, launches + 1);
-    partition_part<<<div_ceil(len, PARTITION_THREADS), PARTITION_THREADS>>>(sort, keys, 0, len, sort.progress);
+    partition_part<<<div_ceil(len, PARTITION_THREADS), PARTITION_THREADS>>>(sort, keys, 0, len,
+                                                                            sort.progress);
   };
   measure_textbook(peer, launches, poison, run, check);
 }

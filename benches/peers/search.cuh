@@ -28,36 +28,43 @@ struct Round {
     return position < len ? __ldg(frontier + position) : NOBODY;
   }
 
-  template <class Search> __device__ void visit(Search search, u32 vertex, u32 skipped, u32 step) const {
+  template <class Search>
+  __device__ void visit(Search search, u32 vertex, u32 skipped, u32 step) const {
     auto offer = search.offer(vertex, index);
     u32 end = search.graph.first_edge(vertex + 1);
     for (u32 edge = search.graph.first_edge(vertex) + skipped; edge < end; edge += step) {
-      if (u32 target = search.follow(edge, offer); target != NOBODY) next[atomicAdd(sizes + index % 2, 1)] = target;
+      if (u32 target = search.follow(edge, offer); target != NOBODY)
+        next[atomicAdd(sizes + index % 2, 1)] = target;
     }
   }
 };
 
-template <class Search> __global__ void begin(Search search, Round round, u32 source) {
+template <class Search>
+__global__ void begin(Search search, Round round, u32 source) {
   search.start(source);
   round.frontier[0] = source;
   round.sizes[0] = 0;
 }
 
 #ifndef __CUDACC_RDC__
-template <class Search> __global__ void flat(Search search, Round round) {
+template <class Search>
+__global__ void flat(Search search, Round round) {
   if (u32 vertex = round.vertex(thread_index()); vertex != NOBODY) round.visit(search, vertex, 0, 1);
 }
 
-template <class Search> __global__ void flat_warp(Search search, Round round) {
+template <class Search>
+__global__ void flat_warp(Search search, Round round) {
   u32 vertex = round.vertex(blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP);
   if (vertex != NOBODY) round.visit(search, vertex, threadIdx.x % WARP, WARP);
 }
 #else
-template <class Search> __global__ void textbook_vertex(Search search, Round round, u32 vertex) {
+template <class Search>
+__global__ void textbook_vertex(Search search, Round round, u32 vertex) {
   round.visit(search, vertex, thread_index(), gridDim.x * blockDim.x);
 }
 
-template <class Search> __global__ void textbook(Search search, Round round) {
+template <class Search>
+__global__ void textbook(Search search, Round round) {
   u32 vertex = round.vertex(thread_index());
   if (vertex == NOBODY) return;
   u32 degree = search.graph.degree(vertex);
@@ -85,7 +92,9 @@ void measure_search(const Peer& peer, Search search, const std::vector<u32>& off
   };
 #ifndef __CUDACC_RDC__
   auto by_threads = [&](Round round) { flat<<<div_ceil(round.len, THREADS), THREADS>>>(search, round); };
-  auto by_warps = [&](Round round) { flat_warp<<<div_ceil(round.len, THREADS / WARP), THREADS>>>(search, round); };
+  auto by_warps = [&](Round round) {
+    flat_warp<<<div_ceil(round.len, THREADS / WARP), THREADS>>>(search, round);
+  };
   peer.measure("flat", poison, loop(by_threads), check);
   peer.measure("flat-warp", poison, loop(by_warps), check);
 #else

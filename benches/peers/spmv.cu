@@ -46,7 +46,8 @@ __global__ void flat_warp(Product p) {
 template <class Poison, class Check>
 void measure_all(const Peer& peer, Product p, const std::vector<u32>& offsets, Poison poison, Check check) {
   peer.measure("flat", poison, [&] { flat<<<div_ceil(p.rows, THREADS), THREADS>>>(p); }, check);
-  peer.measure("flat-warp", poison, [&] { flat_warp<<<div_ceil(p.rows, THREADS / WARP), THREADS>>>(p); }, check);
+  peer.measure(
+      "flat-warp", poison, [&] { flat_warp<<<div_ceil(p.rows, THREADS / WARP), THREADS>>>(p); }, check);
   if (!peer.wants("cusparse")) return;
 
   cusparseHandle_t handle;
@@ -55,7 +56,8 @@ void measure_all(const Peer& peer, Product p, const std::vector<u32>& offsets, P
   cusparseDnVecDescr_t y;
   SPARSE(cusparseCreate(&handle));
   SPARSE(cusparseCreateConstCsr(&a, p.rows, p.rows, offsets.back(), p.offsets, p.indices, p.values,
-                                CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+                                CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
+                                CUDA_R_32F));
   SPARSE(cusparseCreateConstDnVec(&x, p.rows, p.x, CUDA_R_32F));
   SPARSE(cusparseCreateDnVec(&y, p.rows, p.y, CUDA_R_32F));
   const float one = 1, zero = 0;
@@ -94,7 +96,8 @@ __global__ void run_queue(Product p, Queue queue) {
   }
 }
 
-template <bool LAUNCHES> __global__ void fill_queue(Product p, Queue queue) {
+template <bool LAUNCHES>
+__global__ void fill_queue(Product p, Queue queue) {
   u32 row = thread_index();
   if (row >= p.rows) return;
   u32 start = p.start(row), end = p.start(row + 1);
@@ -119,14 +122,16 @@ __global__ void textbook(Product p) {
   bool is_short = end - start <= CHILD_THRESHOLD;
   p.y[row] = is_short ? p.dot(start, end, 1) : 0;
   if (is_short) return;
-  with_ticket([=](u32) { textbook_row<<<div_ceil(end - start, 512), 128, 0, cudaStreamFireAndForget>>>(p, row); });
+  with_ticket(
+      [=](u32) { textbook_row<<<div_ceil(end - start, 512), 128, 0, cudaStreamFireAndForget>>>(p, row); });
 }
 
 template <class Poison, class Check>
 void measure_all(const Peer& peer, Product p, const std::vector<u32>& offsets, Poison poison, Check check) {
   int multiprocessors;
   CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
-  Queue queue{allocate<Chunk>(p.rows + offsets.back() / CHUNK_ENTRIES), allocate<u32>(1), 32u * multiprocessors};
+  Queue queue{allocate<Chunk>(p.rows + offsets.back() / CHUNK_ENTRIES), allocate<u32>(1),
+              32u * multiprocessors};
   u32 blocks = div_ceil(p.rows, THREADS);
   auto by_tail_launch = [&] {
     fill_bytes(queue.len, 0, 1);
@@ -137,9 +142,10 @@ void measure_all(const Peer& peer, Product p, const std::vector<u32>& offsets, P
     fill_queue<false><<<blocks, THREADS>>>(p, queue);
     run_queue<<<queue.blocks, THREADS>>>(p, queue);
   };
-  peer.measure("queue-tail", poison, by_tail_launch, check);
+  peer.measure("queue-tail", poison, by_tail_launch, check, 1);
   peer.measure("queue-host", poison, by_host_launch, check);
-  measure_textbook(peer, count_long_ranges(offsets), poison, [&] { textbook<<<blocks, THREADS>>>(p); }, check);
+  measure_textbook(
+      peer, count_long_ranges(offsets), poison, [&] { textbook<<<blocks, THREADS>>>(p); }, check);
 }
 #endif
 
@@ -158,7 +164,8 @@ int main(int argc, char** argv) {
   auto check = [&]() -> Problem {
     auto y = download(p.y, rows);
     for (u32 row = 0; row < rows; row++) {
-      if (!(std::abs(y[row] - expected[row]) <= 2e-4f * expected[row])) return "row " + std::to_string(row) + " is wrong";
+      if (!(std::abs(y[row] - expected[row]) <= 2e-4f * expected[row]))
+        return "row " + std::to_string(row) + " is wrong";
     }
     return "";
   };

@@ -22,7 +22,8 @@ struct Sssp {
     float offered = offer.distance + __ldg(weights + edge);
     u32 target = graph.target(edge), bits = __float_as_uint(offered);
     // Floats that are not negative are in the order of their bits.
-    bool is_shorter = offered < distances[target] && bits < atomicMin(reinterpret_cast<u32*>(distances) + target, bits);
+    bool is_shorter =
+        offered < distances[target] && bits < atomicMin(reinterpret_cast<u32*>(distances) + target, bits);
     return is_shorter && atomicExch(joined + target, offer.round) != offer.round ? target : NOBODY;
   }
 };

@@ -16,7 +16,8 @@ struct Ledger {
 __device__ Ledger ledger;
 
 // Calls `launch` with a ticket below `ledger.allowed`, if one is left.
-template <class Launch> __device__ void with_ticket(Launch launch) {
+template <class Launch>
+__device__ void with_ticket(Launch launch) {
   u32 ticket = atomicAdd(&ledger.pending, 1);
   bool is_admitted = ticket < ledger.allowed;
   if (is_admitted) launch(ticket);
@@ -59,7 +60,8 @@ template <class Poison, class Run, class Check>
 void measure_textbook(const Peer& peer, u32 launches, Poison poison, Run run, Check check) {
   const char* variant = "textbook";
   if (!peer.wants(variant)) return;
-  if (Problem refusal = size_pool(launches); !refusal.empty()) return Peer::excuse(variant, "not_run", refusal);
+  if (Problem refusal = size_pool(launches); !refusal.empty())
+    return Peer::excuse(variant, "not_run", refusal);
   poison();
   Ledger fresh{0, launches, 0, 0}, last{};
   u32 lost = 0;

@@ -30,7 +30,7 @@ use crate::workloads::Runner;
 #[command(name = "compare")]
 struct Options {
     /// The folder to write to
-    #[arg(long, default_value = "comparison", value_name = "FOLDER")]
+    #[arg(long, default_value = "target/comparison", value_name = "FOLDER")]
     out: PathBuf,
     /// On the CPU back end the inputs are small, and no peer runs
     #[arg(long, value_enum, default_value = "auto")]

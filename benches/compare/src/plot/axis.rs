@@ -1,5 +1,8 @@
 //! A logarithmic axis.
 
+/// Past this, only the powers of ten have room for a label.
+const WIDE_RANGE: f64 = 1000.0;
+
 pub struct Axis {
     /// Round values that enclose the data, in ascending order.
     pub ticks: Vec<f64>,
@@ -12,11 +15,12 @@ impl Axis {
         let values: Vec<_> = values.map(|value| value.clamp(1e-6, 1e6)).collect();
         let [least, most] =
             [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or(1.0));
-        let decades = (-7..=7).flat_map(|power| [1, 2, 5].map(|digit| format!("{digit}e{power}")));
+        let digits: &[u8] = if most / least > WIDE_RANGE { &[1] } else { &[1, 2, 5] };
+        let decades = (-7..=7).flat_map(|power| digits.iter().map(move |digit| format!("{digit}e{power}")));
         let round: Vec<f64> = decades.filter_map(|text| text.parse().ok()).collect();
-        let (first, last) =
-            (round.partition_point(|&tick| tick < least), round.partition_point(|&tick| tick <= most));
-        Self { ticks: round[first.saturating_sub(1)..=last].to_vec(), ends }
+        let first = round.partition_point(|&tick| tick < least).saturating_sub(1);
+        let last = round.partition_point(|&tick| tick <= most);
+        Self { ticks: round[first..=last].to_vec(), ends }
     }
 
     pub fn place(&self, value: f64) -> f64 {

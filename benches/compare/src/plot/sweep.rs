@@ -37,7 +37,7 @@ pub fn sweep(results: &Results) -> String {
         svg.text((x_of(nth), BOTTOM + 16.0), Anchor::Middle, INK, &longest);
         svg.text((x_of(nth), BOTTOM + 32.0), Anchor::Middle, FAINT_INK, &case.input);
     }
-    let caption = "Entries in the longest row. Every matrix has as many rows and entries.";
+    let caption = "Entries in the longest row. All the matrices are of one size.";
     svg.text(((LEFT + RIGHT) / 2.0, BOTTOM + 54.0), Anchor::Middle, INK, caption);
 
     for (strategy, colour) in STRATEGIES {
