@@ -32,30 +32,38 @@ impl Csr {
         self.values.get_or(entry, 0.0) * x.get_or(self.indices.get_or(entry, 0), 0.0)
     }
 
-    /// Adds terms `N` at a time, for as long as that many are left.
     #[inline(always)]
-    fn add_batches<const N: usize>(self, x: Slice<f32>, first: &mut u32, end: u32, step: u32, sum: &mut f32) {
-        while end.saturating_sub(*first) > (N as u32 - 1) * step {
-            let terms: [f32; N] = core::array::from_fn(|nth| self.term(x, *first + nth as u32 * step));
-            *sum += terms.iter().sum::<f32>();
-            *first = first.saturating_add(N as u32 * step);
-        }
+    fn four_terms(self, x: Slice<f32>, first: u32, step: u32) -> f32 {
+        (self.term(x, first) + self.term(x, first + step))
+            + (self.term(x, first + 2 * step) + self.term(x, first + 3 * step))
     }
 
-    /// The sum of every `step`th term from `first`.
+    /// The sum of every `step`th term from `first`. It takes as many at a time as a C++ compiler does,
+    /// so that their loads overlap.
     #[inline(always)]
-    fn dot<const CONTIGUOUS: bool>(self, x: Slice<f32>, mut first: u32, end: u32, step: u32) -> f32 {
+    fn dot(self, x: Slice<f32>, mut first: u32, end: u32, step: u32) -> f32 {
         let mut sum = 0.0;
-        // Several at a time so that their loads overlap, as many as a C++ compiler takes.
-        if CONTIGUOUS {
-            self.add_batches::<16>(x, &mut first, end, step, &mut sum);
+        while end.saturating_sub(first) > 3 * step {
+            sum += self.four_terms(x, first, step);
+            first = first.saturating_add(4 * step);
         }
-        self.add_batches::<4>(x, &mut first, end, step, &mut sum);
         while first < end {
             sum += self.term(x, first);
             first = first.saturating_add(step);
         }
         sum
+    }
+
+    /// The same for a whole row.
+    #[inline(always)]
+    fn dot_alone(self, x: Slice<f32>, Range { start: mut first, end }: Range<u32>) -> f32 {
+        let mut sum = 0.0;
+        while end.saturating_sub(first) >= 16 {
+            sum += (self.four_terms(x, first, 1) + self.four_terms(x, first + 4, 1))
+                + (self.four_terms(x, first + 8, 1) + self.four_terms(x, first + 12, 1));
+            first += 16;
+        }
+        sum + self.dot(x, first, end, 1)
     }
 }
 
@@ -65,7 +73,7 @@ pub fn flat(a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row = thread::index_1d();
     if row < y.len() {
         let entries = a.entries_of(row);
-        y.set(row, a.dot::<true>(x, entries.start, entries.end, 1));
+        y.set(row, a.dot_alone(x, entries));
     }
 }
 
@@ -75,10 +83,8 @@ pub fn flat_warp(a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row =
         thread::block_idx_x() * (thread::block_dim_x() / WARP_SIZE) + thread::thread_idx_x() / WARP_SIZE;
     let entries = a.entries_of(row);
-    let sum = warp::reduce(
-        a.dot::<false>(x, entries.start.saturating_add(warp::lane_id()), entries.end, WARP_SIZE),
-        Sum,
-    );
+    let sum =
+        warp::reduce(a.dot(x, entries.start.saturating_add(warp::lane_id()), entries.end, WARP_SIZE), Sum);
     if row < y.len() && warp::lane_id() == 0 {
         y.set(row, sum);
     }
@@ -94,7 +100,7 @@ pub fn naive(scope: Scope, a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let entries = a.entries_of(row);
     let len = entries.len() as u32;
     if len <= NAIVE_THRESHOLD {
-        y.set(row, a.dot::<true>(x, entries.start, entries.end, 1));
+        y.set(row, a.dot_alone(x, entries));
     } else {
         y.set(row, 0.0);
         launch!(scope, naive_row<<<len.div_ceil(512), 128, 0, FireAndForget>>>(a, x, y, row));
@@ -104,10 +110,8 @@ pub fn naive(scope: Scope, a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
 #[kernel]
 fn naive_row(a: Csr, x: Slice<f32>, y: SliceMut<f32>, row: u32) {
     let (entries, threads) = (a.entries_of(row), thread::grid_dim_x() * thread::block_dim_x());
-    let sum = warp::reduce(
-        a.dot::<false>(x, entries.start.saturating_add(thread::index_1d()), entries.end, threads),
-        Sum,
-    );
+    let sum =
+        warp::reduce(a.dot(x, entries.start.saturating_add(thread::index_1d()), entries.end, threads), Sum);
     if warp::lane_id() == 0 {
         y.at(row).fetch_add(sum, Ordering::Relaxed);
     }
