@@ -1,5 +1,7 @@
 //! Everything that can go wrong on the host, or be reported to it.
 
+use std::fmt;
+
 use dynpar_device::{Grid, LaunchError};
 
 use crate::failure::Chevrons;
@@ -8,10 +10,10 @@ use crate::{FailedLaunch, Fault, KernelPanic};
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong. Its `Display` gives the cause and the fix.
+/// What went wrong. Its message gives the cause and the fix.
 ///
 /// Versions are (major, minor), and architectures are 10 × major + minor.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says what its fields are")]
 pub enum Error {
@@ -146,4 +148,11 @@ pub enum Error {
     /// Any other refusal by the driver.
     #[error("the CUDA driver failed while {doing}: {detail}")]
     Driver { doing: &'static str, detail: String },
+}
+
+/// The same as `Display`, since `unwrap` and a `main` that returns an error print this.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
