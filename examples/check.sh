@@ -1,0 +1,120 @@
+#!/usr/bin/env bash
+# Checks the examples and the tutorial as far as that takes no GPU. Run `cargo xtask setup` first.
+# Its arguments are the checks to run, from the list at the end; the default is all.
+set -euo pipefail
+repo=$(cd "$(dirname "$0")/.." && pwd)
+outside=$(mktemp -d)
+trap 'rm -rf "$outside"' EXIT
+
+# One folder, profile and architecture, so that the checks share what they can.
+export CARGO_TARGET_DIR=$repo/target/examples DYNPAR_ARCH=${DYNPAR_ARCH:-90}
+export CUDA_VISIBLE_DEVICES=
+# A copy of the starter has to get by with its own setting.
+unset CUDA_LIBRARY_PATH
+# The copies are out of reach of the repository's cargo configuration.
+export CUDA_HOME=${CUDA_HOME:-$repo/.toolkit/cuda}
+if [[ -d $repo/.toolkit/rust-src ]]; then
+    export DYNPAR_RUST_SRC=${DYNPAR_RUST_SRC:-$repo/.toolkit/rust-src}
+fi
+libraries=(dynpar dynpar-{build,cpu,device,macros,toolkit})
+
+# Prints the tutorial's Nth block of code for a file, or with the name `text` its Nth output.
+tutorial() {
+    awk -v name="$1" -v wanted="$2" '
+        /^```$/ { printing = 0 }
+        printing
+        /^```./ && (previous == "`" name "`" || $0 == "```" name) { printing = (++seen == wanted) }
+        { previous = $0 }
+    ' "$repo/docs/tutorial.md"
+}
+
+# Copies the starter, with a source in place of each path, and enters the copy.
+copy_starter() {
+    mkdir "$outside/$1" && cd "$outside/$1"
+    tar -C "$repo/examples/starter" --exclude=target -c . | tar -xm
+    sed -i "s|path = \"\.\./\.\./[a-z]*\"|$2|" Cargo.toml
+    cp "$repo/Cargo.lock" .
+}
+
+# Runs the project in this folder, which must print the tutorial's Nth output.
+expect_output() {
+    cargo run --quiet --release >output
+    diff <(tutorial text "$1") output
+}
+
+check_listings() {
+    for file in {,kernels/}Cargo.toml build.rs .cargo/config.toml kernels/src/lib.rs src/main.rs; do
+        diff <(tutorial "$file" 1) "$repo/examples/starter/$file"
+    done
+}
+
+check_git() {
+    # A repository of the working tree, so that changes count before they are committed.
+    git init --quiet "$outside/dynpar"
+    local snapshot=(git -C "$repo" --git-dir="$outside/dynpar/.git" --work-tree=.)
+    "${snapshot[@]}" add --all
+    "${snapshot[@]}" -c user.name=check -c user.email= commit --quiet --message=Snapshot
+    copy_starter from-git "git = \"file://$outside/dynpar\""
+    expect_output 1
+
+    for file in kernels/src/lib.rs src/main.rs; do
+        tutorial "$file" 2 >"$file"
+    done
+    expect_output 2
+}
+
+check_packages() {
+    (cd "$repo" && cargo package --quiet --no-verify --allow-dirty "${libraries[@]/#/--package=}")
+    local version
+    version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$repo/Cargo.toml")
+    copy_starter from-packages "version = \"$version\""
+    echo "[patch.crates-io]" >>Cargo.toml
+    for name in "${libraries[@]}"; do
+        tar -C "$outside" -xmf "$CARGO_TARGET_DIR/package/$name-$version.crate"
+        ls "$outside/$name-$version"/{README.md,LICENSE-MIT,LICENSE-APACHE} >/dev/null
+        echo "$name.path = \"../$name-$version\"" >>Cargo.toml
+    done
+    expect_output 1
+}
+
+# Enters an example, which then has the workspace's versions of its dependencies.
+enter() {
+    cd "$repo/examples/$1"
+    cp "$repo/Cargo.lock" .
+    # The value is part of cust's fingerprint, and the starter's own differs from the others'.
+    export CUDA_LIBRARY_PATH=$repo/.toolkit/cuda
+}
+
+check_lints() {
+    export NVCC=${NVCC:-$(command -v nvcc || echo "$CUDA_HOME/bin/nvcc")}
+    for example in starter python cuda-cpp; do
+        enter $example
+        git ls-files -z --cached --others --exclude-standard '*.rs' | xargs -0 rustfmt --edition=2024 --check
+        local packages=--workspace
+        if [[ $example == cuda-cpp ]] && ! "$NVCC" -rdc=true -ptx cuda/parent.cu -o "$outside/trial.ptx"; then
+            echo "ignored: the host's side of cuda-cpp, which needs a working nvcc"
+            packages=--package=mixed-kernels
+        fi
+        cargo clippy --quiet --release $packages -- --deny warnings
+    done
+}
+
+check_wheel() {
+    if ! python3 -m venv "$outside/venv"; then
+        echo "ignored: the wheel, which needs Python 3.10 or later with venv"
+        return
+    fi
+    local bin=$outside/venv/bin
+    "$bin/pip" install --quiet --disable-pip-version-check maturin numpy pytest
+    enter python
+    "$bin/maturin" build --quiet --release --out "$outside"
+    "$bin/pip" install --quiet --disable-pip-version-check "$outside"/*-abi3-*.whl
+    "$bin/pytest" --quiet -rs tests
+}
+
+[[ $# -gt 0 ]] || set -- listings git packages wheel lints
+for name; do
+    start=$SECONDS
+    ("check_$name")
+    echo "examples: $name: $((SECONDS - start)) s"
+done

@@ -1,0 +1,128 @@
+"""What a launch needs from PyTorch, CuPy or NumPy: addresses, a stream, and new arrays.
+
+None of them is imported here. A caller that has such an array has imported its library already.
+"""
+
+import sys
+from typing import NamedTuple
+
+_MAX_SIZE = 2**31 - 1
+_CAPTURING = "the current stream is capturing a CUDA graph, which cannot hold this kernel; call it outside"
+
+
+class View(NamedTuple):
+    """An array as the native half takes it."""
+
+    address: int
+    size: int
+
+
+class Arrays:
+    """The library and the device of one call. A subclass for each library has the rest."""
+
+    def __init__(self, library, array_type, first):
+        self.library = library
+        self.array_type = array_type
+        self.device = self.device_of(first)
+
+    @staticmethod
+    def like(name, array):
+        """The library and the device that `array` has, and the call's other arrays must share."""
+        for module, type_name, kind in _KINDS:
+            library = sys.modules.get(module)
+            if library and isinstance(array, array_type := getattr(library, type_name)):
+                return kind(library, array_type, array)
+        raise TypeError(f"`{name}` must be a PyTorch, CuPy or NumPy array, not {_name(type(array))}")
+
+    def borrow(self, name, array, dtype):
+        """Checks that a kernel can take `array` for a slice of `dtype`, and returns its view."""
+        if not isinstance(array, self.array_type):
+            wanted, found = _name(self.array_type), _name(type(array))
+            raise TypeError(f"`{name}` must be a {wanted} like the first array, not {found}")
+        if array.dtype != getattr(self.library, dtype):
+            raise TypeError(f"`{name}` must have dtype {dtype}, not {array.dtype}; convert it first")
+        if array.ndim != 1:
+            raise ValueError(f"`{name}` must have one dimension, not the shape {tuple(array.shape)}")
+        if (device := self.device_of(array)) != self.device:
+            raise ValueError(f"`{name}` is on the device {device}, but the first array on {self.device}")
+        self.check(name, array)
+        view = self.view(array)
+        if view.size > _MAX_SIZE:
+            raise ValueError(f"`{name}` has {view.size} elements, more than int32 can index; split it")
+        return view
+
+    def check(self, name, array):
+        if not array.flags.c_contiguous:
+            raise ValueError(f"`{name}` must be contiguous, not have strides {array.strides}; pass a copy")
+
+    def empty(self, size, dtype):
+        return self.library.empty(size, dtype=dtype)
+
+    def full(self, size, value, dtype):
+        return self.library.full(size, value, dtype=dtype)
+
+
+class _Torch(Arrays):
+    def device_of(self, array):
+        return array.device
+
+    def check(self, name, array):
+        if not array.is_cuda:
+            raise ValueError(f"`{name}` must be on a CUDA device, not {array.device}; call `.cuda()`")
+        if array.layout != self.library.strided or not array.is_contiguous() or array.is_neg():
+            raise ValueError(f"`{name}` must be dense and contiguous; pass a copy that is")
+        if array.requires_grad and self.library.is_grad_enabled():
+            raise ValueError(f"`{name}` requires a gradient, which this kernel lacks; call `.detach()`")
+
+    def view(self, array):
+        return View(array.data_ptr(), array.numel())
+
+    def place(self):
+        cuda, ordinal = self.library.cuda, self.device.index
+        if cuda.is_current_stream_capturing():
+            raise RuntimeError(_CAPTURING)
+        return ordinal, cuda.current_stream(ordinal).cuda_stream
+
+    def empty(self, size, dtype):
+        return self.library.empty(size, dtype=getattr(self.library, dtype), device=self.device)
+
+    def full(self, size, value, dtype):
+        return self.library.full((size,), value, dtype=getattr(self.library, dtype), device=self.device)
+
+
+class _CuPy(Arrays):
+    def device_of(self, array):
+        return array.data.device_id
+
+    def view(self, array):
+        return View(array.data.ptr, array.size)
+
+    def place(self):
+        cuda = self.library.cuda
+        if (current := cuda.runtime.getDevice()) != self.device:
+            raise ValueError(
+                f"the arrays are on the device {self.device}, but {current} is current; "
+                f"call this inside `with cupy.cuda.Device({self.device})`"
+            )
+        stream = cuda.get_current_stream()
+        if stream.is_capturing():
+            raise RuntimeError(_CAPTURING)
+        return current, stream.ptr
+
+
+class _NumPy(Arrays):
+    def device_of(self, array):
+        return "cpu"
+
+    def view(self, array):
+        return View(array.ctypes.data, array.size)
+
+    def place(self):
+        return None
+
+
+_KINDS = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("numpy", "ndarray", _NumPy))
+
+
+def _name(cls):
+    return f"{cls.__module__}.{cls.__qualname__}"

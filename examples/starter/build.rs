@@ -1,0 +1,4 @@
+fn main() -> Result<(), dynpar_build::Error> {
+    dynpar_build::CudaBuilder::new("kernels").build()?;
+    Ok(())
+}
