@@ -38,6 +38,7 @@ mod tests {
         let axis = Axis::around([0.15, 7.0].into_iter(), [0.0, 200.0]);
         assert_eq!(axis.ticks, [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0]);
         assert_eq!(axis.place(1.0).round(), 100.0);
+        assert_eq!(Axis::around([0.3, 400.0].into_iter(), [0.0, 1.0]).ticks, [0.1, 1.0, 10.0, 100.0, 1000.0]);
         assert_eq!(Axis::around([].into_iter(), [0.0, 1.0]).ticks, [0.5, 1.0, 2.0]);
     }
 }
