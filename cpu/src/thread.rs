@@ -112,8 +112,17 @@ pub fn block_scratch() -> *mut u8 {
 }
 
 /// The block's shared array called `key`: aligned to 16, and full of junk at first.
+///
+/// # Panics
+///
+/// If the block then has more shared memory than a GPU would give it.
 pub fn static_shared(key: TypeId, bytes: usize) -> *mut u8 {
-    Context::with(|block| block.memory.borrow_mut().fixed(key, bytes))
+    let (address, is_too_large) = Context::with(|block| {
+        let mut memory = block.memory.borrow_mut();
+        (memory.fixed(key, bytes), memory.is_too_large())
+    });
+    assert!(!is_too_large, "a block has at most 49024 bytes of shared memory, static and dynamic together");
+    address
 }
 
 /// The block's dynamic shared memory and its size: aligned to 16, and full of junk at first.

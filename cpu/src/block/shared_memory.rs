@@ -7,6 +7,9 @@ const JUNK: u128 = u128::from_ne_bytes([0xa5; 16]);
 
 const SCRATCH_WORDS: usize = 8;
 
+/// What CUDA gives a block.
+const MAX_BYTES: usize = 48 * 1024;
+
 #[derive(Default)]
 pub(crate) struct SharedMemory {
     /// The scratch words, then the dynamic memory.
@@ -41,6 +44,11 @@ impl SharedMemory {
             self.statics.len() - 1
         });
         self.statics[at].1.as_mut_ptr().cast()
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        16 * (self.words.len() + self.statics.iter().map(|(_, memory)| memory.len()).sum::<usize>())
+            > MAX_BYTES
     }
 
     pub fn contains(&self, address: usize) -> bool {

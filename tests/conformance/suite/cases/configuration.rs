@@ -15,7 +15,7 @@ pub const CASES: &[Case] = &[
     case!(message_has_all_the_facts),
     case!(launch_bounds),
     case!(kernel_handles_a_bad_launch),
-    case!(static_and_dynamic_shared_memory_add_up).only(Backend::Cuda),
+    case!(static_and_dynamic_shared_memory_add_up),
     case!(too_many_registers).only(Backend::Cuda),
 ];
 
@@ -145,9 +145,14 @@ fn static_and_dynamic_shared_memory_add_up(rig: &Rig) -> Result<()> {
     rig.run::<parent>(single(), (Child::Roomy, shape(9000), 0, &mut threads))?;
     assert_eq!(threads.read(0)?, 1);
     for rig in rig.budgets() {
-        let failure =
-            failed_launch(rig.run::<parent>(Grid::new(1, 2), (Child::Roomy, shape(20_000), 0, &mut threads)));
-        assert_eq!((failure.cause, failure.count), (LaunchError::TooMuchSharedMemory, 2));
+        let result = rig.run::<parent>(Grid::new(1, 2), (Child::Roomy, shape(20_000), 0, &mut threads));
+        if rig.module.device().backend() == Backend::Cpu {
+            // It learns of static memory only when the child uses it.
+            assert_says(result.unwrap_err(), &["49024 bytes of shared memory"]);
+        } else {
+            let failure = failed_launch(result);
+            assert_eq!((failure.cause, failure.count), (LaunchError::TooMuchSharedMemory, 2));
+        }
     }
     assert_still_works(rig);
     Ok(())
