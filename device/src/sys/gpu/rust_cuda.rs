@@ -42,13 +42,19 @@ macro_rules! foreign_kernel {
         unsafe extern "C" {
             fn $name($($parameter: $ty),*);
         }
-        // Rust-CUDA can only declare a function. This tells the builder that it is an entry.
+        // Rust-CUDA can only declare a function, which NVVM would refuse to launch. The comment hides
+        // the address from NVVM, and tells the builder that it is an entry's.
+        let mut address = $name as *const () as u64;
         #[allow(unused_unsafe)]
         // SAFETY: a comment.
         unsafe {
-            ::core::arch::asm!(concat!("// dynpar-foreign ", stringify!($name)), options(nomem, nostack));
+            ::core::arch::asm!(
+                concat!("// dynpar-foreign ", stringify!($name), " {}"),
+                inout(reg64) address,
+                options(nomem, nostack),
+            );
         }
-        $crate::ForeignKernel::<($($ty,)*)>::from_address($name as *const ())
+        $crate::ForeignKernel::<($($ty,)*)>::from_address(address as *const ())
     }};
 }
 
