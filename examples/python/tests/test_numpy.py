@@ -3,7 +3,9 @@
 import subprocess
 import sys
 import unittest
+from pathlib import Path
 
+import dynpar_sparse
 import numpy as np
 from contract import Contract
 
@@ -14,7 +16,10 @@ class TestNumPy(Contract, unittest.TestCase):
 
     def test_the_import_needs_no_array_library(self):
         program = "import sys, dynpar_sparse; print({'torch', 'cupy', 'numpy'} & set(sys.modules))"
-        self.assertEqual(subprocess.check_output([sys.executable, "-c", program], text=True), "set()\n")
+        # From here the child imports this copy of the package, and not the sources, which lack the library.
+        folder = Path(dynpar_sparse.__file__).parents[1]
+        printed = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
+        self.assertEqual(printed, "set()\n")
 
 
 if __name__ == "__main__":
