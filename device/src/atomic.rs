@@ -69,15 +69,6 @@ impl<T: Scalar> Atomic<T> {
         // SAFETY: the caller's promise.
         unsafe { Self::new(address) }
     }
-
-    /// Reads it through the multiprocessor's cache, which is faster for an element that many threads
-    /// read. The value may be one that another block has since overwritten, and may stay so: use it to
-    /// skip an atomic operation that cannot succeed, never to wait for a change.
-    #[inline(always)]
-    pub fn load_cached(self) -> T {
-        // SAFETY: the promise made to `new`.
-        cast(unsafe { T::Bits::load_cached(self.address.cast()) })
-    }
 }
 
 impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {

@@ -16,6 +16,10 @@ struct Context {
     kernel: u64,
     /// For `worklist::stage`: 0 unless the block has one open.
     stage: u64,
+    /// One more than a ticket drawn ahead for a tail launch, or 0.
+    early_ticket: u64,
+    /// The block's tail launches, where it is the whole grid.
+    tails: u32,
     /// The place in the block's stream of its last launch.
     stream_clock: u32,
     /// Not 0 once the block has launched or queued anything.
@@ -44,11 +48,13 @@ pub fn open_flat(header: &Header, kernel: &'static KernelInfo) {
 
 /// Called by the first thread of a block with a `Scope`, before a barrier.
 #[inline(always)]
-pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
+pub fn open_scoped(header: &Header, kernel: &'static KernelInfo, early_ticket: u64) {
     let context = Context {
         header: *header,
         kernel: core::ptr::from_ref(kernel) as u64,
         stage: 0,
+        early_ticket,
+        tails: 0,
         stream_clock: 0,
         spawned: 0,
         broadcast: [0; 4],
@@ -108,6 +114,16 @@ pub fn stage() -> Atomic<u64, true> {
 #[inline(always)]
 pub fn claimed() -> Atomic<u32, true> {
     field(offset_of!(Context, claimed))
+}
+
+#[inline(always)]
+pub fn early_ticket() -> Atomic<u64, true> {
+    field(offset_of!(Context, early_ticket))
+}
+
+#[inline(always)]
+pub fn tails() -> Atomic<u32, true> {
+    field(offset_of!(Context, tails))
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! What every kernel does around its body.
 
 use crate::abi::{Header, Kernel, ParamsOf};
-use crate::admission::FrameRef;
+use crate::admission::{self, FrameRef};
 use crate::{ArgList, Scope, context, sys, thread};
 
 /// Runs one thread of `K`.
@@ -13,6 +13,7 @@ use crate::{ArgList, Scope, context, sys, thread};
 pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     let header = params.header;
     let traced = K::TRACED && header.flags & Header::TRACE != 0;
+    let early_ticket = if K::INFO.scoped == 0 { 0 } else { admission::draw_early(&header) };
     if header.flags & (Header::TAIL_GATE | Header::STREAM_GATE | Header::TRACE) != 0 {
         // SAFETY: a grid with any of these flags has an arena.
         let frame = unsafe { FrameRef::of(&header) };
@@ -27,7 +28,7 @@ pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
         context::open_flat(&header, K::INFO);
     } else {
         if thread::first_in_block() {
-            context::open_scoped(&header, K::INFO);
+            context::open_scoped(&header, K::INFO, early_ticket);
         }
         sys::barrier();
     }

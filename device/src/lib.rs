@@ -81,6 +81,7 @@ pub use config::{Dim3, Grid, MAX_BLOCK_THREADS, MAX_SHARED_BYTES};
 pub use dynpar_macros::{KernelArg, kernel, launch, println, try_launch};
 pub use error::LaunchError;
 pub use foreign::ForeignKernel;
+pub use ranges::Remainder;
 pub use reduction::{Max, Min, Reduction, Sum};
 pub use scope::Scope;
 pub use shared::Shared;

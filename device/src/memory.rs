@@ -48,6 +48,18 @@ pub unsafe fn load_constant_or<T: Pod>(address: *const T, wanted: bool, mut valu
 
 /// # Safety
 ///
+/// As [`Word::load_cached_or`].
+#[inline(always)]
+pub unsafe fn load_cached_or<T: Pod>(address: *const T, wanted: bool, mut value: T) -> T {
+    each_word!(T, |at: W| {
+        let word = (&raw mut value).cast::<W>().add(at);
+        *word = W::load_cached_or(address.cast::<W>().wrapping_add(at), wanted, *word);
+    });
+    value
+}
+
+/// # Safety
+///
 /// As [`Word::load_relaxed`].
 #[inline(always)]
 pub unsafe fn load<T: Pod, const SHARED: bool>(address: *const T) -> T {

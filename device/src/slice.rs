@@ -163,6 +163,21 @@ impl<T: Pod> Slice<T> {
 }
 
 impl<T: Pod> SliceMut<T> {
+    /// The element at `index` as the multiprocessor's cache has it, or `fallback` if there is none.
+    ///
+    /// It is faster than [`get`](Self::get), and like [`Slice::get_or`] needs no branch. But the value
+    /// may be one that another block of a running grid has overwritten, and may stay so: use it to skip
+    /// an atomic operation that cannot succeed, never to wait for a change.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get_cached_or(self, index: u32, fallback: T) -> T {
+        sys::require_kernel();
+        // SAFETY: the address is followed only if it is inside the view.
+        unsafe {
+            memory::load_cached_or(self.address.wrapping_add(index as usize), index < self.len, fallback)
+        }
+    }
+
     /// Writes the element at `index`.
     ///
     /// # Panics

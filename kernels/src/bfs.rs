@@ -36,12 +36,14 @@ impl Search for Bfs {
     }
 
     #[inline(always)]
-    fn follow(self, edge: u32, level: u32) -> Option<u32> {
-        let target = self.graph.targets.get(edge);
-        let known = self.levels.at(target);
+    fn probe(self, edge: u32, level: u32) -> (u32, u32, bool) {
+        let target = self.graph.target(edge);
         // Most edges lead to a vertex that is reached, and a load is cheaper than an atomic.
-        let first = known.load_cached() == UNREACHED
-            && known.fetch_min(level, Ordering::Relaxed) == UNREACHED;
-        first.then_some(target)
+        (target, level, self.levels.get_cached_or(target, UNREACHED) == UNREACHED)
+    }
+
+    #[inline(always)]
+    fn claim(self, target: u32, level: u32) -> bool {
+        self.levels.at(target).fetch_min(level, Ordering::Relaxed) == UNREACHED
     }
 }

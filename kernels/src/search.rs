@@ -23,6 +23,12 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// An edge that the graph lacks leads to no vertex, and so fails a later bounds check.
+    #[inline(always)]
+    pub(crate) fn target(self, edge: u32) -> u32 {
+        self.targets.get_or(edge, u32::MAX)
+    }
+
     #[inline(always)]
     fn edges_of(self, vertex: u32) -> Range<u32> {
         self.offsets.get_or(vertex, 0)..self.offsets.get_or(vertex + 1, 0)
@@ -43,8 +49,12 @@ pub trait Search: KernelArg + Send {
     /// What `vertex` offers in `round`.
     fn offer(self, vertex: u32, round: u32) -> Self::Offer;
 
-    /// The inner loop of every strategy. Gives the edge's target if it must join the next frontier.
-    fn follow(self, edge: u32, offer: Self::Offer) -> Option<u32>;
+    /// The first half of every strategy's inner loop: loads, with no branch. Gives the edge's target,
+    /// what it is offered, and whether that may be of use to it.
+    fn probe(self, edge: u32, offer: Self::Offer) -> (u32, Self::Offer, bool);
+
+    /// The second half: makes the offer, and tells whether the target must join the next frontier.
+    fn claim(self, target: u32, offer: Self::Offer) -> bool;
 }
 
 /// A round that the host launches.
@@ -76,11 +86,22 @@ impl Round {
     fn visit<S: Search>(self, search: S, vertex: u32, skipped: u32, step: u32) {
         let (edges, offer) = (search.graph().edges_of(vertex), search.offer(vertex, self.index));
         let mut edge = edges.start.saturating_add(skipped);
-        while edge < edges.end {
-            if let Some(target) = search.follow(edge, offer) {
-                self.next.set(self.sizes.at(self.index % 2).fetch_add(1, Ordering::Relaxed), target);
-            }
-            edge = edge.saturating_add(step);
+        // Two at a time, so that their loads overlap.
+        while edges.end.saturating_sub(edge) > step {
+            let (first, second) = (search.probe(edge, offer), search.probe(edge + step, offer));
+            self.follow(search, first);
+            self.follow(search, second);
+            edge = (edge + step).saturating_add(step);
+        }
+        if edge < edges.end {
+            self.follow(search, search.probe(edge, offer));
+        }
+    }
+
+    #[inline(always)]
+    fn follow<S: Search>(self, search: S, (target, offer, promising): (u32, S::Offer, bool)) {
+        if promising && search.claim(target, offer) {
+            self.next.set(self.sizes.at(self.index % 2).fetch_add(1, Ordering::Relaxed), target);
         }
     }
 }
@@ -136,8 +157,11 @@ pub fn dynamic<S: Search>(scope: Scope, search: S, frontier: Worklist<u32>, sour
     frontier.run_ranges(scope, move |level, vertex| {
         let offer = search.offer(vertex, level.index());
         (search.graph().edges_of(vertex), move |edge| {
-            if let Some(target) = search.follow(edge, offer) {
-                level.push(target);
+            let (target, offer, promising) = search.probe(edge, offer);
+            move || {
+                if promising && search.claim(target, offer) {
+                    level.push(target);
+                }
             }
         })
     });

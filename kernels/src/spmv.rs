@@ -32,6 +32,16 @@ impl Csr {
         self.values.get_or(entry, 0.0) * x.get_or(self.indices.get_or(entry, 0), 0.0)
     }
 
+    /// The `len` entries from `first`, numbered from 0. This one check stands for those of their terms.
+    #[inline(always)]
+    fn part(self, first: u32, len: u32) -> Self {
+        Self {
+            indices: self.indices.slice(first..first + len),
+            values: self.values.slice(first..first + len),
+            ..self
+        }
+    }
+
     #[inline(always)]
     fn four_terms(self, x: Slice<f32>, first: u32, step: u32) -> f32 {
         (self.term(x, first) + self.term(x, first + step))
@@ -44,7 +54,7 @@ impl Csr {
     fn dot(self, x: Slice<f32>, mut first: u32, end: u32, step: u32) -> f32 {
         let mut sum = 0.0;
         while end.saturating_sub(first) > 3 * step {
-            sum += self.four_terms(x, first, step);
+            sum += self.part(first, 3 * step + 1).four_terms(x, 0, step);
             first = first.saturating_add(4 * step);
         }
         while first < end {
@@ -59,8 +69,9 @@ impl Csr {
     fn dot_alone(self, x: Slice<f32>, Range { start: mut first, end }: Range<u32>) -> f32 {
         let mut sum = 0.0;
         while end.saturating_sub(first) >= 16 {
-            sum += (self.four_terms(x, first, 1) + self.four_terms(x, first + 4, 1))
-                + (self.four_terms(x, first + 8, 1) + self.four_terms(x, first + 12, 1));
+            let part = self.part(first, 16);
+            sum += (part.four_terms(x, 0, 1) + part.four_terms(x, 4, 1))
+                + (part.four_terms(x, 8, 1) + part.four_terms(x, 12, 1));
             first += 16;
         }
         sum + self.dot(x, first, end, 1)

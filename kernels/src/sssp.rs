@@ -19,7 +19,7 @@ pub struct Sssp {
 }
 
 impl Search for Sssp {
-    /// The vertex's distance, and the next round.
+    /// A distance, and the next round.
     type Offer = (f32, u32);
 
     #[inline(always)]
@@ -38,12 +38,15 @@ impl Search for Sssp {
     }
 
     #[inline(always)]
-    fn follow(self, edge: u32, (distance, round): (f32, u32)) -> Option<u32> {
-        let offered = distance + self.weights.get_or(edge, f32::INFINITY);
-        let target = self.graph.targets.get(edge);
-        let known = self.distances.at(target);
-        let shorter =
-            offered < known.load_cached() && offered < known.fetch_min(offered, Ordering::Relaxed);
-        (shorter && self.joined.at(target).swap(round, Ordering::Relaxed) != round).then_some(target)
+    fn probe(self, edge: u32, (distance, round): (f32, u32)) -> (u32, (f32, u32), bool) {
+        let (target, offered) =
+            (self.graph.target(edge), distance + self.weights.get_or(edge, f32::INFINITY));
+        (target, (offered, round), offered < self.distances.get_cached_or(target, f32::INFINITY))
+    }
+
+    #[inline(always)]
+    fn claim(self, target: u32, (offered, round): (f32, u32)) -> bool {
+        offered < self.distances.at(target).fetch_min(offered, Ordering::Relaxed)
+            && self.joined.at(target).swap(round, Ordering::Relaxed) != round
     }
 }

@@ -115,7 +115,13 @@ impl FrameRef {
     /// Gives the number of the grid's next tail launch.
     #[inline(always)]
     pub(super) fn announce_tail(self) -> u32 {
-        atomic_field!(self, tails).fetch_add(1, Relaxed)
+        let tails = atomic_field!(self, tails);
+        if thread::grid_dim().volume() > 1 {
+            return tails.fetch_add(1, Relaxed);
+        }
+        // A block that is the whole grid need not wait for an answer from global memory.
+        tails.fetch_add(1, Relaxed);
+        crate::context::tails().fetch_add(1, Relaxed)
     }
 
     #[inline(always)]

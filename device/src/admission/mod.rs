@@ -22,7 +22,7 @@ pub use drain::{DRAIN_THREADS, Drain};
 pub(crate) use frame::{Frame, FrameRef};
 pub(crate) use queue::Queue;
 pub(crate) use record::{Class, Request};
-pub(crate) use slots::{cancel_later_launches, close_epoch, take_for_ranges, take_for_runtime};
+pub(crate) use slots::{cancel_later_launches, close_epoch, draw_early, take_for_ranges, take_for_runtime};
 pub(crate) use waiting::Waiting;
 
 use self::queue::QueueRef;
@@ -71,7 +71,8 @@ unsafe fn admit(request: &Request) -> Result<(), LaunchError> {
         return Err(LaunchError::TooDeep);
     }
     context::spawned().store(1, Relaxed);
-    let ticket = slots::draw(header);
+    let ticket =
+        if request.class == Class::Tail { slots::draw_for_tail(header) } else { slots::draw(header) };
     let position = if request.class.follows_grid() { parent.announce_tail() } else { request.position };
     let order = Order::new(header.generation, request.class, position);
     // SAFETY: the caller's promise, and a slot was just taken.

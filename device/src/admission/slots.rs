@@ -61,6 +61,22 @@ pub fn draw(header: &Header) -> u64 {
     counters(header).0.fetch_add(1, Relaxed)
 }
 
+/// A grid far down a chain of tail launches will most likely make another, so its first thread draws the
+/// ticket while it waits at the gate. Gives one more than the ticket, or 0.
+///
+/// A tail launch may overtake a queued one, since the gate then parks it.
+#[inline(always)]
+pub fn draw_early(header: &Header) -> u64 {
+    const LONG_CHAIN: u32 = 64;
+    let is_link = header.tail_chain >= LONG_CHAIN && header.flags & Header::TAIL_GATE != 0;
+    if is_link && crate::thread::first() { draw(header) + 1 } else { 0 }
+}
+
+#[inline(always)]
+pub fn draw_for_tail(header: &Header) -> u64 {
+    context::early_ticket().swap(0, Relaxed).checked_sub(1).unwrap_or_else(|| draw(header))
+}
+
 /// Whether a stream or an event may take room in the device runtime. If not, every later launch is
 /// queued, and the queue keeps the order without it.
 pub fn take_for_runtime() -> bool {

@@ -51,21 +51,27 @@ pub fn run_alone<J: Job>(scope: Scope, start: u32, len: u32, job: J) {
 #[inline(always)]
 pub fn run_steps<J: Job>(scope: Scope, start: u32, mut steps: u32, job: &J) -> J::Value {
     let (mut index, mut total) = (start.wrapping_add(warp::lane_id()), J::identity());
-    // A body that gives no value mostly branches on what it loads, and then nothing can overlap.
-    while J::REDUCES && steps >= 4 {
-        let first = J::combine(job.run(scope, index), job.run(scope, index + 32));
-        let second = J::combine(job.run(scope, index + 64), job.run(scope, index + 96));
-        total = J::combine(total, J::combine(first, second));
+    while J::OVERLAPS && steps >= 4 {
+        let (first, second) = (
+            (job.begin(scope, index), job.begin(scope, index + 32)),
+            (job.begin(scope, index + 64), job.begin(scope, index + 96)),
+        );
+        total = J::combine(total, J::combine(end_both::<J>(first), end_both::<J>(second)));
         (index, steps) = (index.wrapping_add(128), steps - 4);
     }
     while steps >= 2 {
-        total = J::combine(total, J::combine(job.run(scope, index), job.run(scope, index + 32)));
+        total = J::combine(total, end_both::<J>((job.begin(scope, index), job.begin(scope, index + 32))));
         (index, steps) = (index.wrapping_add(64), steps - 2);
     }
     if steps % 2 == 1 {
         total = J::combine(total, job.run(scope, index));
     }
     total
+}
+
+#[inline(always)]
+fn end_both<J: Job>((first, second): (J::Begun, J::Begun)) -> J::Value {
+    J::combine(J::end(first), J::end(second))
 }
 
 #[inline(always)]
@@ -171,11 +177,12 @@ impl<J: Job> Rests<J> {
     #[inline(always)]
     unsafe fn run(&self, scope: Scope, all: u32) -> Option<J::Value> {
         // SAFETY: it is only called for a position below `all`, whose owner is alive and has a job.
-        let run = |item: &Borrowed<J>| unsafe { item.job.assume_init_ref() }.run(scope, item.index);
+        let begin = |item: &Borrowed<J>| unsafe { item.job.assume_init_ref() }.begin(scope, item.index);
         let (mut base, mut total) = (0, J::identity());
         while base + 2 * WARP_SIZE <= all {
             let (first, second) = (self.borrow(base), self.borrow(base + WARP_SIZE));
-            let values = (run(&first), run(&second));
+            let begun = (begin(&first), begin(&second));
+            let values = (J::end(begun.0), J::end(begun.1));
             total = J::combine(total, self.collect(base, first.owner, values.0));
             total = J::combine(total, self.collect(base + WARP_SIZE, second.owner, values.1));
             base += 2 * WARP_SIZE;
@@ -183,7 +190,7 @@ impl<J: Job> Rests<J> {
         }
         while base < all {
             let item = self.borrow(base);
-            let value = if base + warp::lane_id() < all { run(&item) } else { J::identity() };
+            let value = if base + warp::lane_id() < all { J::end(begin(&item)) } else { J::identity() };
             total = J::combine(total, self.collect(base, item.owner, value));
             base += WARP_SIZE;
             is_whole_warp().then_some(())?;

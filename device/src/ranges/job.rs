@@ -10,7 +10,18 @@ pub trait Job: Copy + Send + 'static {
     type Value: Scalar;
     type Reduction: Reduction<Self::Value>;
 
-    fn run(&self, scope: Scope, index: u32) -> Self::Value;
+    /// Whether beginning several indices before ending any is likely to overlap their loads.
+    const OVERLAPS: bool = Self::REDUCES;
+    type Begun;
+
+    fn begin(&self, scope: Scope, index: u32) -> Self::Begun;
+
+    fn end(begun: Self::Begun) -> Self::Value;
+
+    #[inline(always)]
+    fn run(&self, scope: Scope, index: u32) -> Self::Value {
+        Self::end(self.begin(scope, index))
+    }
 
     #[inline(always)]
     fn finish(&self, _: Self::Value) {}
@@ -29,15 +40,41 @@ pub trait Job: Copy + Send + 'static {
 #[derive(Clone, Copy)]
 pub struct Each<F>(pub F);
 
-impl<F: Fn(u32) + Copy + Send + 'static> Job for Each<F> {
+impl<F: Fn(u32) -> R + Copy + Send + 'static, R: Remainder> Job for Each<F> {
     const REDUCES: bool = false;
+    const OVERLAPS: bool = size_of::<R>() > 0;
     type Value = u32;
     type Reduction = Sum;
+    type Begun = R;
 
     #[inline(always)]
-    fn run(&self, _: Scope, index: u32) -> u32 {
-        self.0(index);
+    fn begin(&self, _: Scope, index: u32) -> R {
+        self.0(index)
+    }
+
+    #[inline(always)]
+    fn end(remainder: R) -> u32 {
+        remainder.run();
         0
+    }
+}
+
+/// What the body of [`Worklist::run_ranges`](crate::Worklist::run_ranges) returns: nothing, or a closure
+/// with the rest of its work.
+pub trait Remainder {
+    /// Does the rest.
+    fn run(self);
+}
+
+impl Remainder for () {
+    #[inline(always)]
+    fn run(self) {}
+}
+
+impl<F: FnOnce()> Remainder for F {
+    #[inline(always)]
+    fn run(self) {
+        self();
     }
 }
 
@@ -48,10 +85,15 @@ impl<F: Fn(Scope, u32) + Copy + Send + 'static> Job for Nested<F> {
     const REDUCES: bool = false;
     type Value = u32;
     type Reduction = Sum;
+    type Begun = ();
 
     #[inline(always)]
-    fn run(&self, scope: Scope, index: u32) -> u32 {
+    fn begin(&self, scope: Scope, index: u32) {
         self.0(scope, index);
+    }
+
+    #[inline(always)]
+    fn end((): ()) -> u32 {
         0
     }
 }
@@ -74,10 +116,16 @@ where
     const REDUCES: bool = true;
     type Value = T;
     type Reduction = R;
+    type Begun = T;
 
     #[inline(always)]
-    fn run(&self, _: Scope, index: u32) -> T {
+    fn begin(&self, _: Scope, index: u32) -> T {
         (self.map)(index)
+    }
+
+    #[inline(always)]
+    fn end(value: T) -> T {
+        value
     }
 
     #[inline(always)]

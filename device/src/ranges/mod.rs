@@ -12,6 +12,7 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 
 pub(crate) use inline::run_on_warp;
+pub use job::Remainder;
 pub(crate) use job::{Captured, Each};
 pub(crate) use site::Site;
 

@@ -22,8 +22,8 @@ pub trait Word: bytemuck::Pod {
     unsafe fn load_constant(address: *const Self) -> Self;
     /// The same without a branch. `address` is not touched unless `wanted`.
     unsafe fn load_constant_or(address: *const Self, wanted: bool, fallback: Self) -> Self;
-    /// Reads global memory, perhaps from a cache that lags behind other blocks' writes.
-    unsafe fn load_cached(address: *const Self) -> Self;
+    /// Like `load_constant_or` for memory that changes, through a cache that lags behind other blocks.
+    unsafe fn load_cached_or(address: *const Self, wanted: bool, fallback: Self) -> Self;
     unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self;
     unsafe fn load_acquire<const SHARED: bool>(address: *const Self) -> Self;
     unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self);

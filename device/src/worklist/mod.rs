@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use self::shape::{PerBlock, PerIndex, PerThread, Shape};
 use self::storage::Storage;
 use crate::atomic::Ordering::Relaxed;
-use crate::{Access, ArgVisitor, KernelArg, Scope, SliceMut, memory, sys, warp};
+use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, memory, sys, warp};
 
 /// A view of a list of tasks, which the host makes with `Device::worklist`.
 ///
@@ -128,13 +128,16 @@ impl<T: Pod> Worklist<T> {
     ///
     /// It does what [`run`](Self::run) would with a [`Scope::for_each`] inside, but is faster on small
     /// levels, since threads without a task help with the loops.
+    ///
+    /// A body that loads and then branches may return the branching half as a closure. A thread then
+    /// begins several indices before it finishes any, so that their loads overlap.
     #[inline(always)]
-    pub fn run_ranges<F>(
+    pub fn run_ranges<F, R: Remainder>(
         self,
         scope: Scope,
         visit: impl Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
     ) where
-        F: Fn(u32) + Copy + Send + 'static,
+        F: Fn(u32) -> R + Copy + Send + 'static,
     {
         self.start(scope, PerIndex(visit));
     }

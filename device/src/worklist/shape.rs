@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::Level;
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
-use crate::ranges::{Each, run_on_warp};
+use crate::ranges::{Each, Remainder, run_on_warp};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::{Scope, context, thread};
 
@@ -69,11 +69,12 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
 #[derive(Clone, Copy)]
 pub struct PerIndex<V>(pub V);
 
-impl<T, V, F> Shape<T> for PerIndex<V>
+impl<T, V, F, R> Shape<T> for PerIndex<V>
 where
     T: Pod,
     V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
-    F: Fn(u32) + Copy + Send + 'static,
+    F: Fn(u32) -> R + Copy + Send + 'static,
+    R: Remainder,
 {
     const BLOCK_TASKS: u32 = 8 * WARPS;
     const FULL_BLOCK_TASKS: u32 = THREADS;

@@ -21,9 +21,9 @@ macro_rules! words {
             }
 
             #[inline]
-            unsafe fn load_cached(address: *const Self) -> Self {
+            unsafe fn load_cached_or(address: *const Self, wanted: bool, fallback: Self) -> Self {
                 // SAFETY: the caller's promise.
-                unsafe { Self::load_relaxed::<false>(address) }
+                if wanted { unsafe { Self::load_relaxed::<false>(address) } } else { fallback }
             }
 
             #[inline]

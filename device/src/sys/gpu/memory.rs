@@ -57,14 +57,15 @@ macro_rules! words {
             }
 
             #[inline(always)]
-            unsafe fn load_cached(address: *const Self) -> Self {
-                let value: $held;
+            unsafe fn load_cached_or(address: *const Self, wanted: bool, fallback: Self) -> Self {
+                let mut value = fallback as $held;
                 // SAFETY: the caller's promise. The load is one access, so it gives a value that was stored.
                 unsafe {
                     asm!(
-                        concat!("ld.relaxed.cta.global", $suffix, " {}, [{}];"),
-                        out($reg) value,
+                        concat!("{{ .reg .pred p; setp.ne.u32 p, {2}, 0; @p ld.relaxed.cta.global", $suffix, " {0}, [{1}]; }}"),
+                        inout($reg) value,
                         in(reg64) address,
+                        in(reg32) u32::from(wanted),
                         options(nostack),
                     );
                 }
