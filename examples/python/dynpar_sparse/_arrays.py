@@ -24,6 +24,8 @@ class Arrays:
         self.library = library
         self.array_type = array_type
         self.device = self.device_of(first)
+        # A caller's temporary must outlive the launch, or the result could get its memory.
+        self.borrowed = []
 
     @staticmethod
     def like(name, array):
@@ -49,6 +51,7 @@ class Arrays:
         view = self.view(array)
         if view.size > _MAX_SIZE:
             raise ValueError(f"`{name}` has {view.size} elements, more than int32 can index; split it")
+        self.borrowed.append(array)
         return view
 
     def check(self, name, array):

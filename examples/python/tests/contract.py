@@ -44,6 +44,10 @@ class Contract:
         found = spmv(*self.a._replace(offsets=self.a.offsets[3:100]))
         assert_array_equal(self.download(found), matrices.product(self.host)[3:99])
 
+    def test_temporary_arrays_outlive_the_call(self):
+        found = spmv(self.array([0, 1, 2]), self.array([1, 0]), self.array([2, 3], np.float32), self.a.x)
+        self.assertEqual(self.download(found).tolist(), [2 * self.host.x[1], 3 * self.host.x[0]])
+
     def test_empty_arrays_are_taken(self):
         none, no_values = self.array([]), self.array([], np.float32)
         for rows in (0, 2):
