@@ -48,12 +48,12 @@ pub fn open_flat(header: &Header, kernel: &'static KernelInfo) {
 
 /// Called by the first thread of a block with a `Scope`, before a barrier.
 #[inline(always)]
-pub fn open_scoped(header: &Header, kernel: &'static KernelInfo, early_ticket: u64) {
+pub fn open_scoped(header: &Header, kernel: &'static KernelInfo, early_ticket: Option<u64>) {
     let context = Context {
         header: *header,
         kernel: core::ptr::from_ref(kernel) as u64,
         stage: 0,
-        early_ticket,
+        early_ticket: early_ticket.map_or(0, |ticket| ticket + 1),
         tails: 0,
         stream_clock: 0,
         spawned: 0,

@@ -13,7 +13,7 @@ use crate::{ArgList, Scope, context, sys, thread};
 pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     let header = params.header;
     let traced = K::TRACED && header.flags & Header::TRACE != 0;
-    let early_ticket = if K::INFO.scoped == 0 { 0 } else { admission::draw_early(&header) };
+    let early_ticket = if K::INFO.scoped == 0 { None } else { admission::draw_early(&header) };
     if header.flags & (Header::TAIL_GATE | Header::STREAM_GATE | Header::TRACE) != 0 {
         // SAFETY: a grid with any of these flags has an arena.
         let frame = unsafe { FrameRef::of(&header) };

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::sys::{ArgWord, Word};
+use crate::sys::{self, ArgWord, Word};
 
 /// Runs `$body` for each word of a `$value`, with `$word` as its type and `$at` as its position.
 macro_rules! each_word {
@@ -92,7 +92,7 @@ pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
 #[inline(always)]
 pub unsafe fn copy_words(from: *const ArgWord, to: *mut ArgWord, words: u32) {
     for at in 0..words as usize {
-        // SAFETY: the caller's promise. The volatile write keeps the loop from becoming a `memcpy`.
-        unsafe { to.add(at).write_volatile(from.add(at).read()) };
+        // SAFETY: the caller's promise.
+        unsafe { sys::store_arg(to.add(at), from.add(at).read()) };
     }
 }

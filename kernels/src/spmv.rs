@@ -48,12 +48,17 @@ impl Csr {
             + (self.term(x, first + 2 * step) + self.term(x, first + 3 * step))
     }
 
-    /// The sum of every `step`th term from `first`. It takes as many at a time as a C++ compiler does,
+    /// The sum of every `step`th term from `first`. It takes several at a time, as a C++ compiler does,
     /// so that their loads overlap.
     #[inline(always)]
     fn dot(self, x: Slice<f32>, mut first: u32, end: u32, step: u32) -> f32 {
         let mut sum = 0.0;
-        while end.saturating_sub(first) > 3 * step {
+        while end.saturating_sub(first) > 7 * step {
+            let part = self.part(first, 7 * step + 1);
+            sum += part.four_terms(x, 0, step) + part.four_terms(x, 4 * step, step);
+            first = first.saturating_add(8 * step);
+        }
+        if end.saturating_sub(first) > 3 * step {
             sum += self.part(first, 3 * step + 1).four_terms(x, 0, step);
             first = first.saturating_add(4 * step);
         }
@@ -79,7 +84,7 @@ impl Csr {
 }
 
 /// A thread for each row.
-#[kernel]
+#[kernel(max_threads = 256, min_blocks = 4)]
 pub fn flat(a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row = thread::index_1d();
     if row < y.len() {
@@ -89,7 +94,7 @@ pub fn flat(a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
 }
 
 /// A warp for each row.
-#[kernel]
+#[kernel(max_threads = 256, min_blocks = 8)]
 pub fn flat_warp(a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row =
         thread::block_idx_x() * (thread::block_dim_x() / WARP_SIZE) + thread::thread_idx_x() / WARP_SIZE;
@@ -129,7 +134,8 @@ fn naive_row(a: Csr, x: Slice<f32>, y: SliceMut<f32>, row: u32) {
 }
 
 /// A thread for each row, which leaves the row to the scheduler.
-#[kernel]
+// Left to itself, ptxas saves registers at the cost of overlapping loads.
+#[kernel(max_threads = 256, min_blocks = 4)]
 pub fn dynamic(scope: Scope, a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row = thread::index_1d();
     if row < y.len() {

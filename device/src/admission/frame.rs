@@ -120,8 +120,9 @@ impl FrameRef {
             return tails.fetch_add(1, Relaxed);
         }
         // A block that is the whole grid need not wait for an answer from global memory.
-        tails.fetch_add(1, Relaxed);
-        crate::context::tails().fetch_add(1, Relaxed)
+        let position = crate::context::tails().fetch_add(1, Relaxed);
+        tails.fetch_max(position + 1, Relaxed);
+        position
     }
 
     #[inline(always)]

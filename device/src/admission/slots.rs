@@ -62,14 +62,18 @@ pub fn draw(header: &Header) -> u64 {
 }
 
 /// A grid far down a chain of tail launches will most likely make another, so its first thread draws the
-/// ticket while it waits at the gate. Gives one more than the ticket, or 0.
+/// ticket while it waits at the gate.
 ///
 /// A tail launch may overtake a queued one, since the gate then parks it.
 #[inline(always)]
-pub fn draw_early(header: &Header) -> u64 {
+pub fn draw_early(header: &Header) -> Option<u64> {
     const LONG_CHAIN: u32 = 64;
     let is_link = header.tail_chain >= LONG_CHAIN && header.flags & Header::TAIL_GATE != 0;
-    if is_link && crate::thread::first() { draw(header) + 1 } else { 0 }
+    (is_link && crate::thread::first()).then(|| {
+        // The lane is 0. Given one address for the warp, ptxas would share the result out, and wait for it.
+        let arena = header.arena.wrapping_add(crate::sys::lane() as usize);
+        draw(&Header { arena, ..*header })
+    })
 }
 
 #[inline(always)]

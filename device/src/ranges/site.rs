@@ -23,7 +23,7 @@ const NO_ROOM: u32 = 1;
 const PUBLISHED: u32 = 2;
 
 /// The blocks of the child grid for each multiprocessor, and their threads.
-const BLOCKS_PER_MULTIPROCESSOR: u32 = 10;
+const BLOCKS_PER_MULTIPROCESSOR: u32 = 20;
 pub const THREADS: u32 = 256;
 
 #[repr(C)]

@@ -3,7 +3,7 @@
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use crate::sys::{AtomicWord, Update, Word};
+use crate::sys::{ArgWord, AtomicWord, Update, Word};
 
 macro_rules! words {
     ($($word:ty: $atomic:ty),*) => {$(
@@ -89,4 +89,13 @@ atomic_words! {
 #[inline]
 pub fn fence<const BLOCK: bool>(sequential: bool) {
     atomic::fence(if sequential { SeqCst } else { AcqRel });
+}
+
+/// # Safety
+///
+/// As for `ptr::write`.
+#[inline]
+pub unsafe fn store_arg(address: *mut ArgWord, word: ArgWord) {
+    // SAFETY: the caller's promise.
+    unsafe { address.write(word) };
 }

@@ -5,7 +5,7 @@
 
 use core::arch::asm;
 
-use crate::sys::{AtomicWord, Update, Word};
+use crate::sys::{ArgWord, AtomicWord, Update, Word};
 
 /// One instruction, at the scope that its memory can be shared at.
 macro_rules! scoped {
@@ -161,4 +161,15 @@ pub fn fence<const BLOCK: bool>(sequential: bool) {
             (false, true) => asm!("fence.sc.gpu;", options(nostack)),
         }
     }
+}
+
+/// A plain store, which LLVM cannot turn into part of a `memcpy`.
+///
+/// # Safety
+///
+/// As for `ptr::write`.
+#[inline(always)]
+pub unsafe fn store_arg(address: *mut ArgWord, word: ArgWord) {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("st.b64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack)) };
 }
