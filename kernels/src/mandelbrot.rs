@@ -114,7 +114,9 @@ impl Picture {
         let ((width, height), thread) = (self.extent(tile), thread::thread_idx_x());
         for y in strided(tile.y + 1 + thread / 16, TILE_THREADS / 16, tile.y + height) {
             let first = y * self.size + tile.x;
-            strided(first + 1 + thread % 16, 16, first + width).for_each(|at| self.dwells.set(at, dwell));
+            // From the start of a memory sector, since part of one costs a read as well as a write.
+            let pixels = strided((first + 1) / 8 * 8 + thread % 16, 16, first + width);
+            pixels.filter(|&at| at > first).for_each(|at| self.dwells.set(at, dwell));
         }
     }
 
@@ -244,6 +246,12 @@ pub fn dynamic(scope: Scope, picture: Picture, tiles: Worklist<Tile>) {
         tiles.push(picture.root(thread::index_1d()));
     }
     tiles.run_blocks(scope, TILE_THREADS, move |scope, level, tile| match picture.judge(tile) {
+        // Large fills wait for the leaves' level, whose arithmetic leaves the memory idle.
+        Verdict::Fill(_) if tile.pitch == ROOT_PITCH && level.index() < 2 => {
+            if thread::first_in_block() {
+                level.push(tile);
+            }
+        }
         Verdict::Fill(dwell) => picture.fill(tile, dwell),
         // Columns of 8, so that a warp's pixels are close together and take about as long.
         Verdict::Pixels => block_share(16 * 16).for_each(|at| {

@@ -135,7 +135,7 @@ fn naive_row(a: Csr, x: Slice<f32>, y: SliceMut<f32>, row: u32) {
 
 /// A thread for each row, which leaves the row to the scheduler.
 // Left to itself, ptxas saves registers at the cost of overlapping loads.
-#[kernel(max_threads = 256, min_blocks = 4)]
+#[kernel(max_threads = 256, min_blocks = 5)]
 pub fn dynamic(scope: Scope, a: Csr, x: Slice<f32>, y: SliceMut<f32>) {
     let row = thread::index_1d();
     if row < y.len() {

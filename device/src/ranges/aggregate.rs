@@ -30,6 +30,11 @@ pub fn key<J: Job>() -> *const () {
     sys::address_of(ranges::<J>::entry())
 }
 
+/// Five blocks are resident. More of them even out the work, but each that cuts a reduction pays a fence.
+const fn blocks_per_multiprocessor<J: Job>() -> u32 {
+    if J::REDUCES { 10 } else { 20 }
+}
+
 /// Hands a range that is not empty to the child grid, unless there is no room.
 #[inline(always)]
 pub fn enqueue<J: Job>(start: u32, len: u32, job: J) -> bool {
@@ -39,6 +44,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J) -> bool {
         let room = site::reserve(
             key::<J>(),
             ranges::<J>::INFO,
+            blocks_per_multiprocessor::<J>(),
             size_of::<Queued<J>>() as u32,
             len.div_ceil(WARP_SIZE),
         );

@@ -22,8 +22,7 @@ const NO_ROOM: u32 = 1;
 /// Segments are published as this plus their offset in units of 16 bytes.
 const PUBLISHED: u32 = 2;
 
-/// The blocks of the child grid for each multiprocessor, and their threads.
-const BLOCKS_PER_MULTIPROCESSOR: u32 = 20;
+/// The threads in a block of the child grid.
 pub const THREADS: u32 = 256;
 
 #[repr(C)]
@@ -88,14 +87,21 @@ fn allocate(header: &Header, bytes: u64) -> u32 {
 }
 
 /// Makes room for a range of `steps` steps that takes `bytes`, a multiple of 16. The first range of a
-/// site launches its child grid. The address is null if there is no room or no slot.
+/// site launches its child grid, of `blocks` for each multiprocessor.
+/// The address is null if there is no room or no slot.
 ///
 /// # Safety
 ///
 /// The running kernel must have a `Scope`. `entry` and `kernel` must be those of the child grid for
 /// this kind of range, and the caller must write one at the address.
 #[inline(never)]
-pub unsafe fn reserve(entry: *const (), kernel: *const KernelInfo, bytes: u32, steps: u32) -> Reserved {
+pub unsafe fn reserve(
+    entry: *const (),
+    kernel: *const KernelInfo,
+    blocks: u32,
+    bytes: u32,
+    steps: u32,
+) -> Reserved {
     const NONE: Reserved = Reserved { address: core::ptr::null_mut(), first_step: 0 };
     sys::mark_cold();
     let (header, key) = (context::header(), entry as u64);
@@ -131,7 +137,7 @@ pub unsafe fn reserve(entry: *const (), kernel: *const KernelInfo, bytes: u32, s
             };
             word.store(published, Relaxed);
             if let (Some(slot), true) = (slot, published != NO_ROOM) {
-                launch(entry, kernel, site, slot);
+                launch(entry, kernel, blocks, site, slot);
             }
         }
         match await_segment(word) {
@@ -156,8 +162,8 @@ fn count_of(counter: u64) -> u32 {
 ///
 /// As for [`reserve`], with a slot from `take_for_ranges`.
 #[inline(always)]
-unsafe fn launch(entry: *const (), kernel: *const KernelInfo, site: *mut Site, slot: u32) {
-    let blocks = u32::from(context::header().settings.multiprocessors) * BLOCKS_PER_MULTIPROCESSOR;
+unsafe fn launch(entry: *const (), kernel: *const KernelInfo, blocks: u32, site: *mut Site, slot: u32) {
+    let blocks = u32::from(context::header().settings.multiprocessors) * blocks;
     let request = Request {
         entry,
         kernel,

@@ -78,9 +78,11 @@ pub fn flat_move(tree: Tree, round: Round) {
     let owner = round.owners.get_or(at, SETTLED);
     let (mut child, mut is_first) = (tree.root(), false);
     if owner != SETTLED {
-        let (point, rank) = (round.points.get(at), round.ranks.get(at));
-        let counts = round.counts.slice(first_counter(owner)..first_counter(owner) + 4);
-        let counts = [counts.get(0), counts.get(1), counts.get(2), counts.get(3)];
+        // An earlier grid wrote these, so the cache is right.
+        let (point, rank) =
+            (round.points.get_cached_or(at, Point([0.0; 2])), round.ranks.get_cached_or(at, 0));
+        let count = |quadrant| round.counts.get_cached_or(first_counter(owner) + quadrant, 0);
+        let counts = [count(0), count(1), count(2), count(3)];
         let node = Node { start: owner, len: 0, depth: round.depth };
         (child, is_first) = (node.child(counts, tree.square.quadrant(point, round.depth)), rank == 0);
         let to = if child.is_leaf() { tree.points.result } else { round.next_points };

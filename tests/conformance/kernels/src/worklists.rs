@@ -149,3 +149,23 @@ pub fn two_lists(scope: Scope, first: Worklist<[u8; 3]>, second: Worklist<[u8; 3
 pub fn seed(list: Worklist<[u8; 3]>) {
     list.push([1, 2, 3]);
 }
+
+/// One task fans out into `hits.len()` tasks of three words. Each that arrives whole counts a hit.
+#[kernel]
+pub fn fan_out_wide_tasks(scope: Scope, list: Worklist<[u32; 3]>, hits: SliceMut<u32>) {
+    list.push([0; 3]);
+    list.run_ranges(scope, move |level, task| {
+        let indices = if level.index() == 0 { 0..hits.len() } else { task[0]..task[0] + 1 };
+        (indices, move |index: u32| {
+            let is_new = hits.get_cached_or(index, 1) == 0 && hits.get_cached_or(hits.len(), 7) == 7;
+            let whole = [index, index.wrapping_mul(3), !index];
+            move || {
+                if level.index() == 0 {
+                    level.push(whole);
+                } else if is_new && (task[1], task[2]) == (whole[1], whole[2]) {
+                    hits.at(index).fetch_add(1, Ordering::Relaxed);
+                }
+            }
+        })
+    });
+}

@@ -21,6 +21,7 @@ pub const CASES: &[Case] = &[
     case!(endless_run_ends),
     case!(two_lists_and_a_second_run),
     case!(tasks_wait_for_a_later_launch),
+    case!(wide_tasks_and_split_bodies),
 ];
 
 /// The most tasks that stay with one block, and with a block for each multiprocessor.
@@ -207,5 +208,14 @@ fn tasks_wait_for_a_later_launch(rig: &Rig) -> Result<()> {
     rig.run::<seed>(Grid::new(1, 40), (&mut list,))?;
     rig.run::<repeat>(single(), (2, &mut list, &mut runs))?;
     assert_eq!(runs.read(0)?, 82);
+    Ok(())
+}
+
+fn wide_tasks_and_split_bodies(rig: &Rig) -> Result<()> {
+    for len in [1, 33, 1000, rig.size(3_000_001, 20_001)] {
+        let (list, mut hits) = (rig.worklist::<[u32; 3]>(len as usize)?, rig.counters(len)?);
+        rig.run::<fan_out_wide_tasks>(single(), (list.view(), &mut hits))?;
+        assert_each(&hits, |_| 1);
+    }
     Ok(())
 }
