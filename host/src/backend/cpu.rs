@@ -1,6 +1,7 @@
 //! The CPU back end. Work runs before the call that adds it returns, so queues are always empty.
 
 use std::alloc::{Layout, alloc, dealloc};
+use std::panic::resume_unwind;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -173,20 +174,30 @@ impl Code for Cpu {
     }
 
     unsafe fn launch(&self, _: &dyn Queue, calls: &[Call]) -> Result<()> {
-        let machine = lock(&self.machine);
+        let machine = &*lock(&self.machine);
         for call in calls {
             let (entry, name) = call.native.ok_or(Error::NeedsGpu { what: "a launch by entry name" })?;
             let mut params = vec![0_u128; call.param_bytes.div_ceil(16)];
             let Call { grid, cooperative, .. } = *call;
             let (blocks, threads) = (grid.blocks.into(), grid.threads.into());
-            // SAFETY: a Rust kernel has one parameter of this size, and the caller vouches for the run.
-            unsafe {
-                params.as_mut_ptr().cast::<u8>().copy_from(call.params[0].cast(), call.param_bytes);
-                let launch = Launch { entry, blocks, threads, shared_bytes: grid.shared_bytes, params, name };
+            // SAFETY: a Rust kernel has one parameter of this size.
+            unsafe { params.as_mut_ptr().cast::<u8>().copy_from(call.params[0].cast(), call.param_bytes) };
+            let launch = Launch { entry, blocks, threads, shared_bytes: grid.shared_bytes, params, name };
+            // SAFETY: the caller vouches for the run.
+            without_stealing(|| unsafe {
                 if cooperative { machine.run_cooperative(&launch) } else { machine.run(&[launch]) }
-            }
+            })
             .map_err(|fault| Error::Fault(Box::new(fault)))?;
         }
         Ok(())
     }
+}
+
+/// A rayon worker that waits for the machine's pool runs other jobs of its own pool meanwhile. One that
+/// used this device would then wait for the locks that its own thread holds.
+fn without_stealing<R: Send>(run: impl FnOnce() -> R + Send) -> R {
+    if rayon::current_thread_index().is_none() {
+        return run();
+    }
+    std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -65,3 +65,16 @@ const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Device, Module, Stream, Launch, Report, Error, Buffer<f32>, WorklistBuffer<u32>)>();
 };
+
+#[test]
+fn the_workers_of_a_rayon_pool_can_share_a_device() {
+    let (device, module) = open();
+    let count = || {
+        let mut counter = device.zeros::<u32>(1).unwrap();
+        module.launch::<fan_out>(Grid::new(1, 8), (&mut counter, 4)).unwrap().wait().unwrap();
+        counter.read(0).unwrap()
+    };
+    // With one worker, the second half is there to be stolen while the first waits for its kernel.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(pool.join(count, count), (32, 32));
+}
