@@ -91,6 +91,8 @@ impl Context {
             let refusal = result.clone().err().filter(|error| !matches!(error, Error::Fault(_)));
             flight.is_awaited = refusal.is_some().into();
             if let Err(error) = result {
+                // Left until the flight retires, a repair would also wipe what later launches push.
+                flight.at_risk.drain(..).for_each(|damage| damage.report());
                 flight.failure = error.into();
             }
             // Even a refused launch may have put work in the stream that uses the flight's memory.
