@@ -10,6 +10,9 @@ use crate::{Buffer, Device, Error, Result};
 
 /// Owns the memory of a [`Worklist`], which is empty at first, after a run, and after a failed launch.
 ///
+/// After a panic it is the next launch that empties it, once the host has waited for the failed one. A
+/// launch made before that may find the list still in a run, and then runs no tasks.
+///
 /// Like a [`Buffer`], it waits for its launches when it is dropped.
 pub struct WorklistBuffer<T: Pod> {
     storage: Buffer<u64>,
