@@ -126,7 +126,7 @@ impl<T: Pod> Buffer<T> {
 
     /// A view for kernels to read. It may be kept: each launch checks that it lies in a live buffer.
     pub fn as_slice(&self) -> Slice<T> {
-        // SAFETY: the host cannot follow a view, and a launch refuses one that is stale or aliased.
+        // SAFETY: the host cannot follow a view, and a launch refuses one that is aliased or in no buffer.
         unsafe { Slice::from_raw_parts(self.as_ptr(), self.len) }
     }
 

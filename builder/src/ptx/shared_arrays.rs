@@ -22,6 +22,13 @@ pub fn hoist(ptx: &str) -> String {
     for (function, bytes) in items.iter().filter_map(array_of) {
         let array = format!("{function}_array");
         let declaration = format!("\n.shared .align 16 .b8 {array}[{bytes}];");
+        let is_missed = |item: &Item| {
+            tokens(&without_calls(item.body, function, &array)).any(|(_, token)| token == function)
+        };
+        if items.iter().filter(|item| item.body.contains(function)).any(is_missed) {
+            // A call of another shape would keep the function's own array, so all must.
+            continue;
+        }
         let calls = |item: &Item| without_calls(item.body, function, &array) != item.body;
         let is_common = items.iter().any(|item| item.has(".func") && calls(item));
         if is_common {
@@ -49,8 +56,16 @@ fn without_calls(ptx: &str, function: &str, array: &str) -> String {
     let (mut text, mut copied) = (String::new(), 0);
     for (at, _) in ptx.match_indices(function) {
         let words: Vec<_> = tokens(&ptx[at..]).take(16).collect();
-        let [(_, name), (_, ","), (_, "("), (_, ")"), (_, ";"), (_, "ld.param.b64"), (_, register), ..] =
-            words[..]
+        let [
+            (_, name),
+            (_, ","),
+            (_, "("),
+            (_, ")"),
+            (_, ";"),
+            (_, "ld.param.b64" | "ld.param.u64"),
+            (_, register),
+            ..,
+        ] = words[..]
         else {
             continue;
         };
@@ -89,6 +104,17 @@ mod tests {
         assert_eq!(ptx.matches(&format!("() {{{ARRAY}")).count(), 2);
         assert!(ptx.contains("mov.u64 %rd2, tile_array;") && ptx.contains("mov.u64 %rd3, tile_array;"));
         assert_eq!(ptx.matches("call").count(), 1);
+    }
+
+    #[test]
+    fn one_call_of_an_unknown_shape_keeps_them_all() {
+        let ptx = hoisted(
+            ".entry k() {
+                call.uni (retval0), tile, (); ld.param.b64 %rd2, [retval0];
+                call.uni (retval0), tile, (); ld.param.v2.b32 {%r1, %r2}, [retval0];
+            }",
+        );
+        assert!(!ptx.contains("tile_array"));
     }
 
     #[test]

@@ -91,7 +91,8 @@ impl<'a> Body<'a> {
         };
         (shuffle.opcode == "shfl.sync.idx.b32").then_some(())?;
         let mut others = self.statements.iter().enumerate().filter(|&(other, _)| other != at);
-        if others.all(|(_, statement)| !statement.read.contains(&to)) {
+        // A first operand counts as written, but some instructions read theirs, as `brx.idx` does.
+        if others.all(|(_, statement)| !statement.read.contains(&to) && !statement.written.contains(&to)) {
             return Some(format!("mov.b32 {to}, 0"));
         }
         let mut steps = Vec::new();
@@ -102,7 +103,8 @@ impl<'a> Body<'a> {
 
 /// The body of the entry that `head` declares, without its needless shuffles.
 pub fn fold<'a>(head: &'a str, text: &'a str) -> Cow<'a, str> {
-    if !text.contains(&format!(", {MARKED_CLAMP}, ")) {
+    // A line of debug information has no semicolon, and would hide the statement after it.
+    if !text.contains(&format!(", {MARKED_CLAMP}, ")) || tokens(text).any(|(_, token)| token == ".loc") {
         return text.into();
     }
     let ends: Vec<_> = tokens(text).filter(|&(_, token)| token == ";").map(|(at, _)| at).collect();
@@ -174,6 +176,18 @@ mod tests {
         ] {
             assert!(folded(before, 63, USE).starts_with("shfl"), "{before}");
         }
+    }
+
+    #[test]
+    fn a_jump_table_reads_its_index() {
+        assert!(folded("", 63, "brx.idx %r2, $L_table;").starts_with("shfl"));
+    }
+
+    #[test]
+    fn a_body_with_line_information_is_left_alone() {
+        assert!(
+            folded(&format!("{HIGH_HALF}\n.loc 1 2 3\nmov.u32 %r1, %tid.x;"), 63, USE).starts_with("shfl")
+        );
     }
 
     #[test]

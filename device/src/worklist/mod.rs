@@ -7,13 +7,14 @@ mod storage;
 
 use core::marker::PhantomData;
 use core::ops::Range;
+use core::panic::Location;
 
 use bytemuck::Pod;
 
 use self::shape::{PerBlock, PerIndex, PerThread, Shape};
 use self::storage::Storage;
 use crate::atomic::Ordering::Relaxed;
-use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, memory, sys, warp};
+use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, context, memory, sys, warp};
 
 /// A view of a list of tasks, which the host makes with `Device::worklist`.
 ///
@@ -119,6 +120,7 @@ impl<T: Pod> Worklist<T> {
     ///
     /// The body follows the rules of [`Scope::for_each_nested`].
     #[inline(always)]
+    #[track_caller]
     pub fn run(self, scope: Scope, body: impl Fn(Scope, Level<T>, T) + Copy + Send + 'static) {
         self.start(scope, PerThread(body));
     }
@@ -132,6 +134,7 @@ impl<T: Pod> Worklist<T> {
     /// A body that loads and then branches may return the branching half as a closure. A thread then
     /// begins several indices before it finishes any, so that their loads overlap.
     #[inline(always)]
+    #[track_caller]
     pub fn run_ranges<F, R: Remainder>(
         self,
         scope: Scope,
@@ -149,6 +152,7 @@ impl<T: Pod> Worklist<T> {
     /// which is below `threads`. A block runs one task after another, so each barrier must be reached
     /// by all of its threads: one that returns early does not count as arrived.
     #[inline(always)]
+    #[track_caller]
     pub fn run_blocks(
         self,
         scope: Scope,
@@ -159,10 +163,22 @@ impl<T: Pod> Worklist<T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn start<S: Shape<T>>(self, scope: Scope, shape: S) {
+        // An outcome's address tells the host's launches apart, and leaves its top bits for the line.
+        const LINE_SHIFT: u32 = 48;
+        let caller = context::outcome() as u64 ^ u64::from(Location::caller().line()) << LINE_SHIFT;
         let claim = self.storage.claim();
-        if claim.load(Relaxed) == 0 && claim.swap(1, Relaxed) == 0 {
+        let holder = match claim.load(Relaxed) {
+            0 => claim.compare_exchange(0, caller, Relaxed).unwrap_or_else(|holder| holder),
+            holder => holder,
+        };
+        if holder == 0 {
             crew::launch(scope, self, shape, 0, None);
+        } else if (holder ^ caller) << (u64::BITS - LINE_SHIFT) != 0 {
+            sys::fail("a launch that failed left this worklist in the middle of a run; wait for it first");
+        } else if holder != caller {
+            sys::fail("this worklist is running another body; start the second run from a tail launch");
         }
     }
 

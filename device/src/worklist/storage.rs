@@ -78,11 +78,11 @@ impl Storage {
         unsafe { Atomic::global(self.counter_address(level)) }
     }
 
-    /// Not 0 from the request for a run to its end.
+    /// Who asked for the run, until it ends; else 0.
     #[inline(always)]
-    pub fn claim(self) -> Atomic<u32> {
+    pub fn claim(self) -> Atomic<u64> {
         // SAFETY: as for `counter`.
-        unsafe { Atomic::global(self.words.add(3 * LINE_WORDS).cast()) }
+        unsafe { Atomic::global(self.words.add(3 * LINE_WORDS)) }
     }
 
     /// The level that a push goes to.

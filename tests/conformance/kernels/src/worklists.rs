@@ -169,3 +169,17 @@ pub fn fan_out_wide_tasks(scope: Scope, list: Worklist<[u32; 3]>, hits: SliceMut
         })
     });
 }
+
+/// Asks for two runs of one list at once.
+#[kernel]
+pub fn two_bodies(scope: Scope, list: Worklist<u32>) {
+    list.run(scope, |_, _, _| {});
+    list.run(scope, |_, _, _| {});
+}
+
+/// Runs one task, which sets `runs[index]` and so panics if that is out of bounds.
+#[kernel]
+pub fn mark_task(scope: Scope, list: Worklist<u32>, runs: SliceMut<u32>, index: u32) {
+    list.push(index);
+    list.run(scope, move |_, _, index| runs.set(index, 1));
+}

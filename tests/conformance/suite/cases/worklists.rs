@@ -21,6 +21,8 @@ pub const CASES: &[Case] = &[
     case!(endless_run_ends),
     case!(two_lists_and_a_second_run),
     case!(tasks_wait_for_a_later_launch),
+    case!(a_second_body_is_refused),
+    case!(no_run_is_lost_behind_a_failed_one),
     case!(wide_tasks_and_split_bodies),
 ];
 
@@ -212,10 +214,31 @@ fn tasks_wait_for_a_later_launch(rig: &Rig) -> Result<()> {
 }
 
 fn wide_tasks_and_split_bodies(rig: &Rig) -> Result<()> {
-    for len in [1, 33, 1000, rig.size(3_000_001, 20_001)] {
+    for len in [1, 33, 1000, rig.size(5001, 3_000_001)] {
         let (list, mut hits) = (rig.worklist::<[u32; 3]>(len as usize)?, rig.counters(len)?);
         rig.run::<fan_out_wide_tasks>(single(), (list.view(), &mut hits))?;
         assert_each(&hits, |_| 1);
     }
+    Ok(())
+}
+
+fn a_second_body_is_refused(rig: &Rig) -> Result<()> {
+    let mut list = rig.worklist(1)?;
+    assert_says(rig.run::<two_bodies>(single(), (&mut list,)).unwrap_err(), &["running another body"]);
+    Ok(())
+}
+
+fn no_run_is_lost_behind_a_failed_one(rig: &Rig) -> Result<()> {
+    let (mut list, mut runs) = (rig.worklist(8)?, rig.counters(1)?);
+    let first = rig.module.launch::<mark_task>(single(), (&mut list, &mut runs, 1))?;
+    let second = rig.module.launch::<mark_task>(single(), (&mut list, &mut runs, 0))?;
+    assert!(matches!(first.wait(), Err(Error::Panic(_))));
+    // Whether the host repaired the list in between is a matter of timing.
+    match second.wait() {
+        Ok(_) => assert_eq!(runs.read(0)?, 1),
+        Err(error) => assert_says(error, &["in the middle of a run"]),
+    }
+    rig.run::<mark_task>(single(), (&mut list, &mut runs, 0))?;
+    assert_eq!(runs.read(0)?, 1);
     Ok(())
 }
