@@ -58,15 +58,16 @@ impl Parse for Launch {
     }
 }
 
-/// Splits at the first `<<<` that follows a whole type.
+/// Splits at a `<<<` that follows a whole type: the first that expressions follow, if any does.
 fn split_at_chevrons(tokens: &[TokenTree]) -> Option<(Type, TokenStream)> {
-    tokens.windows(3).enumerate().find_map(|(at, window)| {
+    let splits = tokens.windows(3).enumerate().filter_map(|(at, window)| {
         if !window.iter().all(|token| is_punct(token, '<')) {
             return None;
         }
         let kernel = syn::parse2(tokens[..at].iter().cloned().collect()).ok()?;
-        Some((kernel, tokens[at + 3..].iter().cloned().collect()))
-    })
+        Some((kernel, tokens[at + 3..].iter().cloned().collect::<TokenStream>()))
+    });
+    splits.min_by_key(|(_, configuration)| expressions(configuration.clone()).is_err())
 }
 
 fn parse_configuration(tokens: TokenStream) -> Result<[Expr; 4]> {

@@ -23,8 +23,8 @@ use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, context, 
 /// child grids included. It ends at a level with no tasks, and leaves the list empty.
 ///
 /// The first level starts once the calling grid and its other work are complete, and the last ends
-/// before that grid's tail launches start. Any number of threads may ask for the run: a list has one
-/// at a time. A level with more tasks than the list holds is an error on the host, and does not run.
+/// before that grid's tail launches start. Any number of threads may make the same call for a run; any
+/// other call panics until it has ended. A level with more tasks than the list holds is an error on the host, and does not run.
 ///
 /// ```
 /// use dynpar_device::prelude::*;
