@@ -79,7 +79,8 @@ impl Target {
         let path = match self.kind {
             Kind::Demos => format!("bin/{name}"),
             Kind::Tests if self.is_library => format!("tests/{package}"),
-            Kind::Tests => format!("tests/{package}-{name}"),
+            // No package's name has a dot, so these cannot collide with a library's.
+            Kind::Tests => format!("tests/{package}.{name}"),
             Kind::Benches => format!("benches/{name}"),
         };
         (path + std::env::consts::EXE_SUFFIX).into()
@@ -107,7 +108,7 @@ mod tests {
             Target::all(&metadata).iter().map(|target| target.packed_path().with_extension("")).collect();
         assert_eq!(
             paths,
-            ["tests/demos", "bin/spmv", "benches/spmv", "tests/demos-launch"].map(PathBuf::from)
+            ["tests/demos", "bin/spmv", "benches/spmv", "tests/demos.launch"].map(PathBuf::from)
         );
     }
 }
