@@ -104,11 +104,8 @@ mod tests {
                 target("test", "readme"), target("test", "compile_fail"), target("custom-build", "build"),
             ]},
         ]});
-        let paths: Vec<_> =
-            Target::all(&metadata).iter().map(|target| target.packed_path().with_extension("")).collect();
-        assert_eq!(
-            paths,
-            ["tests/demos", "bin/spmv", "benches/spmv", "tests/demos.launch"].map(PathBuf::from)
-        );
+        let paths: Vec<_> = Target::all(&metadata).iter().map(Target::packed_path).collect();
+        let expected = ["tests/demos", "bin/spmv", "benches/spmv", "tests/demos.launch"];
+        assert_eq!(paths, expected.map(|path| PathBuf::from(path.to_owned() + std::env::consts::EXE_SUFFIX)));
     }
 }
