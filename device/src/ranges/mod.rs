@@ -11,7 +11,7 @@ mod site;
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-pub(crate) use inline::run_on_warp;
+pub(crate) use inline::{is_whole_warp, run_on_warp};
 pub use job::Remainder;
 pub(crate) use job::{Captured, Each};
 pub(crate) use site::Site;

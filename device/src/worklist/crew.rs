@@ -11,9 +11,9 @@
 
 use bytemuck::Pod;
 
-use super::shape::{Shape, Share};
+use super::shape::{Shape, Share, THREADS};
 use super::storage::{self, MAX_TEAM, Storage};
-use super::{Level, Worklist, stage};
+use super::{Level, Worklist, stage, sync_whole_block};
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::context::{self, outcome_word};
@@ -91,7 +91,7 @@ pub fn launch<T: Pod, S: Shape<T>>(
         Some(tasks) if S::OWNS_BLOCK => tasks.min(blind),
         Some(tasks) => {
             let least = tasks.div_ceil(S::BLOCK_TASKS.div_ceil(8)).min(blind);
-            tasks.div_ceil(S::FULL_BLOCK_TASKS).max(least).min(multiprocessors() * MAX_BLOCKS)
+            tasks.div_ceil(THREADS).max(least).min(multiprocessors() * MAX_BLOCKS)
         }
     };
     let (grid, args) = (Grid::new(blocks, shape.threads()), (list, Captured(shape), level));
@@ -131,7 +131,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
             stage::flush();
         }
         // A thread that panicked is gone, and it may be the one that gives the orders.
-        if thread::sync_threads_count(true) != thread::block_dim_x() {
+        if !sync_whole_block() {
             return;
         }
         index += 1;

@@ -14,7 +14,7 @@ use bytemuck::Pod;
 use self::shape::{PerBlock, PerIndex, PerThread, Shape};
 use self::storage::Storage;
 use crate::atomic::Ordering::Relaxed;
-use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, context, memory, sys, warp};
+use crate::{Access, ArgVisitor, KernelArg, Remainder, Scope, SliceMut, context, memory, sys, thread, warp};
 
 /// A view of a list of tasks, which the host makes with `Device::worklist`.
 ///
@@ -228,4 +228,11 @@ impl<T: Pod> Level<T> {
         // SAFETY: the caller's promise.
         unsafe { memory::load::<T, false>(self.list.storage.task(self.index, position)) }
     }
+}
+
+/// A barrier, which also tells whether the block has all its threads. One that panics exits.
+#[inline(always)]
+#[track_caller]
+fn sync_whole_block() -> bool {
+    thread::sync_threads_count(true) == thread::block_dim_x()
 }

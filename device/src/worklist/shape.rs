@@ -5,14 +5,14 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::Level;
+use super::{Level, sync_whole_block};
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
-use crate::ranges::{Each, Remainder, run_on_warp};
-use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::ranges::{Each, Remainder, is_whole_warp, run_on_warp};
+use crate::warp::{self, WARP_SIZE};
 use crate::{Scope, context, thread};
 
-const THREADS: u32 = 256;
+pub const THREADS: u32 = 256;
 const WARPS: u32 = THREADS / WARP_SIZE;
 
 /// One block's part in a level.
@@ -29,8 +29,6 @@ pub struct Share {
 pub trait Shape<T>: Copy + Send + 'static {
     /// The tasks that one block runs sooner than a grid could be launched for them.
     const BLOCK_TASKS: u32;
-    /// The tasks that keep every thread of a block busy.
-    const FULL_BLOCK_TASKS: u32;
     /// Whether the caller chooses the size of a block.
     const OWNS_BLOCK: bool = false;
 
@@ -53,7 +51,6 @@ pub struct PerThread<F>(pub F);
 
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerThread<F> {
     const BLOCK_TASKS: u32 = THREADS;
-    const FULL_BLOCK_TASKS: u32 = THREADS;
 
     #[inline(always)]
     fn run(&self, scope: Scope, level: Level<T>, share: Share) {
@@ -77,7 +74,6 @@ where
     R: Remainder,
 {
     const BLOCK_TASKS: u32 = 8 * WARPS;
-    const FULL_BLOCK_TASKS: u32 = THREADS;
 
     #[inline(always)]
     fn run(&self, scope: Scope, level: Level<T>, share: Share) {
@@ -92,7 +88,7 @@ where
                 let (indices, body) = self.0(level, unsafe { level.task(first + warp::lane_id()) });
                 (range, job) = (indices, MaybeUninit::new(Each(body)));
             }
-            if warp::ballot(FULL_MASK, true) != FULL_MASK {
+            if !is_whole_warp() {
                 return;
             }
             // SAFETY: the whole warp is here, and a lane without a job has an empty range.
@@ -109,7 +105,6 @@ pub struct PerBlock<F> {
 
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerBlock<F> {
     const BLOCK_TASKS: u32 = 1;
-    const FULL_BLOCK_TASKS: u32 = 1;
     const OWNS_BLOCK: bool = true;
 
     #[inline(always)]
@@ -146,5 +141,5 @@ fn claim() -> Option<u32> {
         let [_, _, claims] = unsafe { FrameRef::of(context::header()) }.crew();
         context::claimed().store(claims.fetch_add(1, Relaxed).min(u32::MAX.into()) as u32, Relaxed);
     }
-    (thread::sync_threads_count(true) == thread::block_dim_x()).then(|| context::claimed().load(Relaxed))
+    sync_whole_block().then(|| context::claimed().load(Relaxed))
 }
