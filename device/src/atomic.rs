@@ -71,6 +71,15 @@ impl<T: Scalar> Atomic<T> {
     }
 }
 
+impl Atomic<u64> {
+    /// Whether this word, which is 0 while it has no owner, is now `key`'s.
+    #[inline(always)]
+    pub(crate) fn claim(self, key: u64) -> bool {
+        self.load(Ordering::Relaxed) == key
+            || self.compare_exchange(0, key, Ordering::Relaxed).err().is_none_or(|found| found == key)
+    }
+}
+
 impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     /// # Safety
     ///

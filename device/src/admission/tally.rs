@@ -19,9 +19,7 @@ pub fn count(grid: &Retired) {
             let row = &raw mut (*context::outcome()).tally[(first + probe) % TALLY_ROWS];
             (Atomic::global(&raw mut (*row).key), Atomic::global(&raw mut (*row).grids))
         };
-        if owner.load(Relaxed) == key
-            || owner.compare_exchange(0, key, Relaxed).err().is_none_or(|found| found == key)
-        {
+        if owner.claim(key) {
             grids.fetch_add(1, Relaxed);
             return;
         }

@@ -107,11 +107,7 @@ pub unsafe fn reserve(
     let (header, key) = (context::header(), entry as u64);
     // SAFETY: the sites are those of this grid's frame, and are only used atomically while it runs.
     unsafe {
-        let claims = |site: &*mut Site| {
-            let owner = Atomic::global(&raw mut (**site).key);
-            owner.load(Relaxed) == key
-                || owner.compare_exchange(0, key, Relaxed).err().is_none_or(|found| found == key)
-        };
+        let claims = |site: &*mut Site| Atomic::global(&raw mut (**site).key).claim(key);
         let Some(site) = FrameRef::of(header).sites().find(claims) else { return NONE };
         let counter = Atomic::global(&raw mut (*site).counter);
         if count_of(counter.load(Relaxed)) >= MAX_RANGES {

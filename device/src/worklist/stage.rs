@@ -108,7 +108,7 @@ pub fn push<T: Pod>(list: Storage, level: u32, task: T) -> bool {
 #[inline(always)]
 pub fn flush() {
     // If a thread has panicked, part of the copy would be missing.
-    let is_whole = thread::sync_threads_count(true) == thread::block_dim_x();
+    let is_whole = super::sync_whole_block();
     let Some(stage) = of_block().filter(|_| is_whole) else { return };
     let len = field!(stage, written: u32).load(Relaxed);
     let task_words = field!(stage, task_words: u32).load(Relaxed);
