@@ -72,7 +72,9 @@ impl Node {
     #[inline(always)]
     fn child(self, counts: [u32; 4], quadrant: u32) -> Self {
         let (mut start, mut len) = (self.start, 0);
-        for (other, count) in (0..).zip(counts) {
+        // LLVM may not unroll a loop over an iterator of the array, which then goes to the stack.
+        for other in 0..4 {
+            let count = counts[other as usize];
             start += if other < quadrant { count } else { 0 };
             len += if other == quadrant { count } else { 0 };
         }
