@@ -6,6 +6,7 @@
 use core::mem::offset_of;
 
 use crate::abi::{Header, KernelInfo, Outcome};
+use crate::admission::NO_TICKET;
 use crate::atomic::{Atomic, Ordering::Relaxed, Scalar};
 use crate::sys;
 
@@ -16,7 +17,7 @@ struct Context {
     kernel: u64,
     /// For `worklist::stage`: 0 unless the block has one open.
     stage: u64,
-    /// One more than a ticket drawn ahead for a tail launch, or 0.
+    /// A ticket drawn ahead for a tail launch, or `NO_TICKET`.
     early_ticket: u64,
     /// The block's tail launches, where it is the whole grid.
     tails: u32,
@@ -48,12 +49,12 @@ pub fn open_flat(header: &Header, kernel: &'static KernelInfo) {
 
 /// Called by the first thread of a block with a `Scope`, before a barrier.
 #[inline(always)]
-pub fn open_scoped(header: &Header, kernel: &'static KernelInfo, early_ticket: Option<u64>) {
+pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
     let context = Context {
         header: *header,
         kernel: core::ptr::from_ref(kernel) as u64,
         stage: 0,
-        early_ticket: early_ticket.map_or(0, |ticket| ticket + 1),
+        early_ticket: NO_TICKET,
         tails: 0,
         stream_clock: 0,
         spawned: 0,
@@ -70,6 +71,13 @@ pub fn header() -> &'static Header {
     // SAFETY: any bits are a header, and it does not change once the block has begun. The reference
     // never leaves the calling thread.
     unsafe { &*sys::shared_to_generic(sys::context()).cast::<Header>() }
+}
+
+/// The same in registers, through shared loads that all go out at once.
+#[inline(always)]
+pub fn load_header() -> Header {
+    // SAFETY: the context begins with a header, which has no padding and does not change.
+    unsafe { core::mem::transmute(crate::memory::load::<[u64; 8], true>(sys::context().cast())) }
 }
 
 #[inline(always)]

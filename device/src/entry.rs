@@ -2,7 +2,7 @@
 
 use crate::abi::{Header, Kernel, ParamsOf};
 use crate::admission::{self, FrameRef};
-use crate::{ArgList, Scope, context, sys, thread};
+use crate::{ArgList, Scope, sys};
 
 /// Runs one thread of `K`.
 ///
@@ -13,24 +13,15 @@ use crate::{ArgList, Scope, context, sys, thread};
 pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     let header = params.header;
     let traced = K::TRACED && header.flags & Header::TRACE != 0;
-    let early_ticket = if K::INFO.scoped == 0 { None } else { admission::draw_early(&header) };
-    if header.flags & (Header::TAIL_GATE | Header::STREAM_GATE | Header::TRACE) != 0 {
-        // SAFETY: a grid with any of these flags has an arena.
-        let frame = unsafe { FrameRef::of(&header) };
-        if !frame.passes_gate(&header) {
-            return;
+    // SAFETY: the caller's promise, and a kernel with a `Scope` has an arena.
+    let runs = unsafe {
+        match K::INFO.scoped {
+            0 => admission::flat_grid_runs(&header, K::INFO, traced),
+            _ => admission::scoped_grid_runs(&header, K::INFO, traced),
         }
-        if traced && thread::first_in_block() {
-            frame.stamp_start();
-        }
-    }
-    if K::INFO.scoped == 0 {
-        context::open_flat(&header, K::INFO);
-    } else {
-        if thread::first_in_block() {
-            context::open_scoped(&header, K::INFO, early_ticket);
-        }
-        sys::barrier();
+    };
+    if !runs {
+        return;
     }
     sys::guard(
         #[inline(always)]

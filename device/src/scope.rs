@@ -135,6 +135,6 @@ impl Scope {
             class: place.class,
         };
         // SAFETY: only a kernel that takes a `Scope` can reach one, and all else was just checked.
-        unsafe { admission::submit(&request) }
+        unsafe { admission::submit::<Words<<K::Args as ArgList>::Packed>>(&request) }
     }
 }

@@ -1,6 +1,6 @@
 //! The scheduler's working memory.
 //!
-//! One allocation, aligned to 256 bytes, holds an [`Arena`] and then, in order: the arguments of
+//! One allocation, aligned to 256 bytes, holds an [`Arena`] and then, in order: the long arguments of
 //! each frame, the range queue, the three indexes of the launch queue, and its cells.
 
 use bytemuck::{Pod, Zeroable};

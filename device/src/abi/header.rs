@@ -62,6 +62,7 @@ impl Header {
     pub(crate) const TAIL_GATE: u32 = 1;
     /// The same for a launch into an ordered stream.
     pub(crate) const STREAM_GATE: u32 = 2;
+    pub(crate) const GATES: u32 = Self::TAIL_GATE | Self::STREAM_GATE;
     pub(crate) const TRACE: u32 = 4;
     pub(crate) const COOPERATIVE: u32 = 8;
 

@@ -84,7 +84,9 @@ unsafe fn retire(header: &Header, root: FrameRef, queue: QueueRef) {
             let grid = frame.retire();
             let record = &grid.record;
             if let Some(order) = grid.parked {
-                if let Err(cause) = queue.push(record, frame.args(), record.arg_words(), order) {
+                if let Err(cause) =
+                    queue.push(record, frame.args(record.arg_words()), record.arg_words(), order)
+                {
                     failure::record_launch(record.parent_kernel, record.kernel, &record.grid(), cause);
                 }
                 continue;
@@ -258,7 +260,8 @@ unsafe fn issue(header: &Header, batch: u32, nth: u32) {
         let (slot, frame) = (1 + nth, FrameRef::of(header).sibling(1 + nth));
         let record = frame.record();
         let child = || Header { slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
-        let params = RawParams { header: child, args: frame.args(), arg_words: record.arg_words() };
+        let params =
+            RawParams { header: child, args: frame.args(record.arg_words()), arg_words: record.arg_words() };
         if let Err(cause) =
             sys::launch(record.entry, record.kernel, record.grid(), RawStream::FireAndForget, params)
         {

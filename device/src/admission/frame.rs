@@ -1,5 +1,8 @@
 //! What the scheduler knows of each grid of an epoch.
 
+use core::mem::offset_of;
+
+use super::gate::{PARKED, UNDECIDED};
 use super::record::Record;
 use super::waiting::Order;
 use crate::abi::{Arena, Capacity, Header, MAX_ARG_BYTES, ROOT_SLOT};
@@ -11,19 +14,19 @@ use crate::thread;
 /// The places in one kernel that can queue ranges. Any more run theirs in place.
 const SITES: usize = 8;
 
+/// As many as the frame's alignment leaves room for.
+const SHORT_WORDS: usize = 8;
+
 /// In `blocked_by`: the grid itself queued a launch.
 const ITSELF: u32 = u32::MAX;
 
-const UNDECIDED: u32 = 0;
-const RUNS: u32 = 1;
-const PARKED: u32 = 2;
-
-/// A slot's state. It is all zeros when the slot is free, but for the parts of `record` that a null
-/// `kernel` makes meaningless.
+/// A slot's state. It is all zeros when the slot is free, but for the arguments and the parts of
+/// `record` that a null `kernel` makes meaningless.
 #[repr(C, align(128))]
 pub struct Frame {
+    /// The next frame to mark: the parent's, or an ancestor's if nothing reads the marks in between.
     parent: u32,
-    /// 0, or the slot of the first child that left work in the queue, or `ITSELF`.
+    /// 0, or the slot of the first descendant that left work in the queue, or `ITSELF`.
     blocked_by: u32,
     gate: u32,
     /// The gated tail launches that the grid has begun to make.
@@ -36,6 +39,8 @@ pub struct Frame {
     crew: [u64; 3],
     record: Record,
     sites: [Site; SITES],
+    /// The arguments, if they fit. A launch that stores them far from its frame takes longer.
+    short_args: [ArgWord; SHORT_WORDS],
 }
 
 /// A frame of a live arena.
@@ -73,8 +78,12 @@ impl FrameRef {
         unsafe { (&raw mut (*self.arena).frames).cast::<Frame>().add(self.slot as usize) }
     }
 
+    /// Where the frame keeps arguments of this many words.
     #[inline(always)]
-    pub(super) fn args(self) -> *mut ArgWord {
+    pub(super) fn args(self, words: u32) -> *mut ArgWord {
+        if words as usize <= SHORT_WORDS {
+            return self.as_ptr().wrapping_byte_add(offset_of!(Frame, short_args)).cast();
+        }
         self.arena
             .wrapping_byte_add(Capacity::ARGS_OFFSET as usize + self.slot as usize * MAX_ARG_BYTES)
             .cast()
@@ -90,6 +99,21 @@ impl FrameRef {
     #[inline(always)]
     pub fn crew(self) -> [Atomic<u64>; 3] {
         [atomic_field!(self, crew[0]), atomic_field!(self, crew[1]), atomic_field!(self, crew[2])]
+    }
+
+    #[inline(always)]
+    pub(super) fn parent(self) -> Atomic<u32> {
+        atomic_field!(self, parent)
+    }
+
+    #[inline(always)]
+    pub(super) fn blocked_by(self) -> Atomic<u32> {
+        atomic_field!(self, blocked_by)
+    }
+
+    #[inline(always)]
+    pub(super) fn gate(self) -> Atomic<u32> {
+        atomic_field!(self, gate)
     }
 
     /// # Safety
@@ -137,7 +161,7 @@ impl FrameRef {
         loop {
             // Whoever marked a frame first goes on to its ancestors, and is done before any grid
             // that depends on the mark can start.
-            let mark = atomic_field!(frame, blocked_by);
+            let mark = frame.blocked_by();
             if mark.load(Relaxed) != 0
                 || mark.compare_exchange(0, cause, Relaxed).is_err()
                 || frame.slot == ROOT_SLOT
@@ -145,33 +169,7 @@ impl FrameRef {
                 return;
             }
             cause = frame.slot;
-            frame = frame.sibling(atomic_field!(frame, parent).load(Relaxed));
-        }
-    }
-
-    /// Whether the grid may run now. All its threads must ask, and all get the same answer.
-    #[inline(always)]
-    pub fn passes_gate(self, header: &Header) -> bool {
-        let mark = atomic_field!(self.sibling(header.parent), blocked_by);
-        let gate = atomic_field!(self, gate);
-        if header.flags & Header::TAIL_GATE != 0 {
-            // Nothing else of the parent's runs now, so only this grid can change the mark.
-            let cause = mark.load(Relaxed);
-            let runs = cause == 0 || cause == self.slot;
-            if !runs && thread::first() {
-                gate.store(PARKED, Relaxed);
-            }
-            runs
-        } else if header.flags & Header::STREAM_GATE != 0 {
-            // A sibling may set the mark at any time, so the first block to ask decides for all.
-            sys::barrier_count(
-                thread::first_in_block() && {
-                    let verdict = if mark.load(Relaxed) == 0 { RUNS } else { PARKED };
-                    gate.compare_exchange(UNDECIDED, verdict, Relaxed).err().unwrap_or(verdict) == PARKED
-                },
-            ) == 0
-        } else {
-            true
+            frame = frame.sibling(frame.parent().load(Relaxed));
         }
     }
 

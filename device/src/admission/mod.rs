@@ -7,11 +7,12 @@
 //!
 //! CUDA takes a grid for complete even if one of its children is still queued. So a queued launch
 //! marks the [`frame`] of every ancestor as blocked. A grid that must follow other work (a tail
-//! launch, or one in an ordered stream) looks at its parent's mark as it starts, and *parks* if it is
-//! set: it does nothing, and the drain queues it. Where nothing is queued, order costs one load.
+//! launch, or one in an ordered stream) looks at its parent's mark in its [`gate`], and *parks* if it
+//! is set: it does nothing, and the drain queues it. Where nothing is queued, order costs one load.
 
 mod drain;
 mod frame;
+mod gate;
 mod queue;
 mod record;
 mod slots;
@@ -20,10 +21,13 @@ mod waiting;
 
 pub use drain::{DRAIN_THREADS, Drain};
 pub(crate) use frame::{Frame, FrameRef};
+pub(crate) use gate::{flat_grid_runs, scoped_grid_runs};
 pub(crate) use queue::Queue;
 pub(crate) use record::{Class, Request};
-pub(crate) use slots::{cancel_later_launches, close_epoch, draw_early, take_for_ranges, take_for_runtime};
+pub(crate) use slots::{NO_TICKET, cancel_later_launches, close_epoch, take_for_ranges, take_for_runtime};
 pub(crate) use waiting::Waiting;
+
+use core::mem::MaybeUninit;
 
 use self::queue::QueueRef;
 use self::record::Record;
@@ -37,13 +41,27 @@ use crate::{LaunchError, context, memory, sys};
 ///
 /// # Safety
 ///
-/// The running kernel must have a `Scope`, and `request` must hold a kernel, its arguments and a
-/// checked grid that is not empty.
+/// The running kernel must have a `Scope`, and `request` must hold a kernel, its arguments as an `A`, and
+/// a checked grid that is not empty.
 #[inline(always)]
-pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
-    // A tail launch is the last thing that a chain waits for, and a call adds a microsecond to it.
+pub(crate) unsafe fn submit<A>(request: &Request) -> Result<(), LaunchError> {
     // SAFETY: the caller's promise.
-    unsafe { if request.class == Class::Tail { admit(request) } else { admit_out_of_line(request) } }
+    unsafe {
+        if request.class != Class::Tail {
+            return admit_out_of_line(request);
+        }
+        // A chain waits for every instruction of its tail launches, so they are inlined. `defer` gets
+        // copies, which lets the originals stay in registers.
+        admit(
+            request,
+            &context::load_header(),
+            #[inline(always)]
+            |order| {
+                let args = request.args.cast::<MaybeUninit<A>>().read();
+                defer(&Request { args: args.as_ptr().cast(), ..*request }, order)
+            },
+        )
+    }
 }
 
 /// # Safety
@@ -53,15 +71,18 @@ pub(crate) unsafe fn submit(request: &Request) -> Result<(), LaunchError> {
 unsafe fn admit_out_of_line(request: &Request) -> Result<(), LaunchError> {
     sys::mark_cold();
     // SAFETY: the caller's promise.
-    unsafe { admit(request) }
+    unsafe { admit(request, context::header(), |order| defer(request, order)) }
 }
 
 /// # Safety
 ///
 /// As for [`submit`].
 #[inline(always)]
-unsafe fn admit(request: &Request) -> Result<(), LaunchError> {
-    let header = context::header();
+unsafe fn admit(
+    request: &Request,
+    header: &Header,
+    defer: impl FnOnce(Option<Order>) -> Result<(), LaunchError>,
+) -> Result<(), LaunchError> {
     // SAFETY: a kernel with a `Scope` has an arena.
     let parent = unsafe { FrameRef::of(header) };
     if request.class == Class::Tail && header.tail_chain >= header.settings.max_tail_chain {
@@ -75,13 +96,10 @@ unsafe fn admit(request: &Request) -> Result<(), LaunchError> {
         if request.class == Class::Tail { slots::draw_for_tail(header) } else { slots::draw(header) };
     let position = if request.class.follows_grid() { parent.announce_tail() } else { request.position };
     let order = Order::new(header.generation, request.class, position);
-    // SAFETY: the caller's promise, and a slot was just taken.
-    unsafe {
-        match Ticket::of(ticket, header) {
-            Ticket::Slot(slot) => issue(request, slot, order),
-            Ticket::OverBudget => defer(request, Some(order)),
-            Ticket::Cancelled => defer(request, None),
-        }
+    match Ticket::of(ticket, header) {
+        // SAFETY: the caller's promise, and a slot was just taken.
+        Ticket::Slot(slot) => unsafe { issue(request, header, slot, order) },
+        ticket => defer(matches!(ticket, Ticket::OverBudget).then_some(order)),
     }
 }
 
@@ -115,15 +133,14 @@ unsafe fn defer(request: &Request, order: Option<Order>) -> Result<(), LaunchErr
 #[inline(always)]
 pub(crate) unsafe fn submit_ranges(request: &Request, slot: u32) -> Result<(), LaunchError> {
     // SAFETY: the caller's promise.
-    unsafe { issue(request, slot, Order::NONE) }
+    unsafe { issue(request, context::header(), slot, Order::NONE) }
 }
 
 /// # Safety
 ///
 /// As for [`submit`], and the caller must own `slot`.
 #[inline(always)]
-unsafe fn issue(request: &Request, slot: u32, order: Order) -> Result<(), LaunchError> {
-    let header = context::header();
+unsafe fn issue(request: &Request, header: &Header, slot: u32, order: Order) -> Result<(), LaunchError> {
     let record = Record::of(request, header);
     let gate = request.class.gate();
     // SAFETY: the caller's promise. A frame has room for the largest arguments.
@@ -133,11 +150,11 @@ unsafe fn issue(request: &Request, slot: u32, order: Order) -> Result<(), Launch
         frame.fill(header.slot, record, order);
         if gate != 0 {
             // Only the drain needs these, and only if the grid parks.
-            memory::copy_words(request.args, frame.args(), request.arg_words);
+            memory::copy_words(request.args, frame.args(request.arg_words), request.arg_words);
         }
         // Made only once CUDA has given the buffer, so that it is not held across that call.
         let child = || {
-            let header = context::header();
+            let header = context::load_header();
             Header {
                 flags: header.flags & Header::TRACE | request.class.gate(),
                 slot,
@@ -145,7 +162,7 @@ unsafe fn issue(request: &Request, slot: u32, order: Order) -> Result<(), Launch
                 depth: header.depth + u32::from(request.class.nests()),
                 tail_chain: header.tail_chain + u32::from(request.class == Class::Tail),
                 generation: header.generation + 1,
-                ..*header
+                ..header
             }
         };
         let params = sys::RawParams { header: child, args: request.args, arg_words: request.arg_words };

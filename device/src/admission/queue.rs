@@ -208,12 +208,16 @@ impl QueueRef {
                 Atomic::global(&raw mut (*self.state()).free_len).fetch_add(cells_for(words) as u32, Relaxed);
             *self.free(freed) = head;
             let (mut done, mut next) = (words.min(FIRST_WORDS), record.next_cell);
-            memory::copy_words((&raw const (*cell).args).cast(), frame.args(), done);
+            memory::copy_words((&raw const (*cell).args).cast(), frame.args(words), done);
             while done < words {
                 freed += 1;
                 *self.free(freed) = next;
                 let (cell, part) = (self.cell::<LaterCell>(next), (words - done).min(LATER_WORDS));
-                memory::copy_words((&raw const (*cell).args).cast(), frame.args().add(done as usize), part);
+                memory::copy_words(
+                    (&raw const (*cell).args).cast(),
+                    frame.args(words).add(done as usize),
+                    part,
+                );
                 (next, done) = ((*cell).next_cell, done + part);
             }
         }

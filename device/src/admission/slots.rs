@@ -14,6 +14,9 @@ const CLOSED: u64 = 1 << 62;
 /// The tree has passed a limit, and starts no more launches.
 const CANCELLED: u64 = 1 << 63;
 
+/// No counter gets this far. An `Option` would not do: the grid would wait for the ticket to make one.
+pub const NO_TICKET: u64 = u64::MAX;
+
 pub enum Ticket {
     Slot(u32),
     OverBudget,
@@ -66,19 +69,23 @@ pub fn draw(header: &Header) -> u64 {
 ///
 /// A tail launch may overtake a queued one, since the gate then parks it.
 #[inline(always)]
-pub fn draw_early(header: &Header) -> Option<u64> {
+pub fn draw_early(header: &Header) -> u64 {
     const LONG_CHAIN: u32 = 64;
     let is_link = header.tail_chain >= LONG_CHAIN && header.flags & Header::TAIL_GATE != 0;
-    (is_link && crate::thread::first()).then(|| {
-        // The lane is 0. Given one address for the warp, ptxas would share the result out, and wait for it.
-        let arena = header.arena.wrapping_add(crate::sys::lane() as usize);
-        draw(&Header { arena, ..*header })
-    })
+    if !is_link || !crate::thread::first() {
+        return NO_TICKET;
+    }
+    // The lane is 0. Given one address for the warp, ptxas would share the result out, and wait for it.
+    let arena = header.arena.wrapping_add(crate::sys::lane() as usize);
+    draw(&Header { arena, ..*header })
 }
 
 #[inline(always)]
 pub fn draw_for_tail(header: &Header) -> u64 {
-    context::early_ticket().swap(0, Relaxed).checked_sub(1).unwrap_or_else(|| draw(header))
+    match context::early_ticket().swap(NO_TICKET, Relaxed) {
+        NO_TICKET => draw(header),
+        ticket => ticket,
+    }
 }
 
 /// Whether a stream or an event may take room in the device runtime. If not, every later launch is

@@ -115,3 +115,18 @@ pub fn take_turns(scope: Scope, tail: bool, log: SliceMut<u32>) {
         thread::sync_threads();
     }
 }
+
+/// A chain of tail launches that logs `left` down to 0. Every seventh link logs it again behind the rest.
+#[kernel]
+pub fn forked_chain(scope: Scope, left: u32, log: SliceMut<u32>) {
+    if !thread::first() {
+        return;
+    }
+    log.set(1 + bump(log, 0), left);
+    if left > 0 {
+        launch!(scope, forked_chain<<<1 + left % 3, 2, 0, Tail>>>(left - 1, log));
+    }
+    if left.is_multiple_of(7) {
+        launch!(scope, append<<<1, 1, 0, Tail>>>(log, left));
+    }
+}

@@ -10,6 +10,7 @@ pub const CASES: &[Case] = &[
     case!(within_the_budget),
     case!(tails_see_grandchildren_and_run_in_order),
     case!(threads_take_turns_in_a_stream),
+    case!(a_second_tail_waits_for_the_chain_before_it),
     case!(around_the_budget),
     case!(past_the_pending_limit_on_every_stream),
     case!(from_children_too),
@@ -99,6 +100,17 @@ fn tails_see_grandchildren_and_run_in_order(rig: &Rig) -> Result<()> {
             rig.run::<hand_down>(Grid::new(3, 4), (&mut data, levels))?;
             assert_each(&data, |at| (at + 1) * 3 + 1);
         }
+    }
+    Ok(())
+}
+
+fn a_second_tail_waits_for_the_chain_before_it(rig: &Rig) -> Result<()> {
+    const LINKS: u32 = 200;
+    let expected = Vec::from_iter((0..=LINKS).rev().chain((0..=LINKS).step_by(7)));
+    for budget in [960, 100, 30, 2] {
+        let mut log = rig.counters(1 + expected.len() as u32)?;
+        rig.with(|limits| limits.budget(budget)).run::<forked_chain>(single(), (LINKS, &mut log))?;
+        assert_eq!(log.to_vec()?[1..], expected, "budget {budget}");
     }
     Ok(())
 }

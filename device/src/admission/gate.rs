@@ -1,0 +1,95 @@
+//! Decides whether a grid runs or parks, and opens each block's context.
+
+use super::frame::FrameRef;
+use super::slots;
+use crate::abi::{Header, KernelInfo};
+use crate::atomic::Ordering::Relaxed;
+use crate::{context, sys, thread};
+
+pub(super) const UNDECIDED: u32 = 0;
+const RUNS: u32 = 1;
+pub(super) const PARKED: u32 = 2;
+
+/// The gate of a kernel with no `Scope`. Its threads meet at a barrier only in an ordered stream.
+///
+/// # Safety
+///
+/// Every thread calls it first, with its launch's header.
+#[inline(always)]
+pub unsafe fn flat_grid_runs(header: &Header, kernel: &'static KernelInfo, traced: bool) -> bool {
+    if header.flags & (Header::GATES | Header::TRACE) != 0 {
+        // SAFETY: a grid with any of these flags has an arena.
+        let frame = unsafe { FrameRef::of(header) };
+        let mark = frame.sibling(header.parent).blocked_by();
+        let parks = if header.flags & Header::TAIL_GATE != 0 {
+            tail_parks(frame, header, mark.load(Relaxed))
+        } else {
+            header.flags & Header::STREAM_GATE != 0
+                && sys::barrier_count(thread::first_in_block() && ordered_parks(frame, mark.load(Relaxed)))
+                    != 0
+        };
+        if parks {
+            return false;
+        }
+        if traced && thread::first_in_block() {
+            frame.stamp_start();
+        }
+    }
+    context::open_flat(header, kernel);
+    true
+}
+
+/// The gate of a kernel with a `Scope`. The first thread of each block asks for the others.
+///
+/// # Safety
+///
+/// As for [`flat_grid_runs`], and the header must have an arena.
+#[inline(always)]
+pub unsafe fn scoped_grid_runs(header: &Header, kernel: &'static KernelInfo, traced: bool) -> bool {
+    let mut parks = false;
+    if thread::first_in_block() {
+        // SAFETY: the caller's promise.
+        let frame = unsafe { FrameRef::of(header) };
+        let parent = frame.sibling(header.parent);
+        // These go to global memory together, and are on their way while the context is written.
+        let early_ticket = slots::draw_early(header);
+        let (mark, tails, above) = match header.flags & Header::GATES {
+            0 => (0, 0, 0),
+            _ => (parent.blocked_by().load(Relaxed), parent.tails(), parent.parent().load(Relaxed)),
+        };
+        context::open_scoped(header, kernel);
+
+        if header.flags & Header::STREAM_GATE != 0 {
+            parks = ordered_parks(frame, mark);
+        } else {
+            parks = tail_parks(frame, header, mark);
+            if tails == 1 {
+                // No other grid will read the mark of a parent whose only tail launch this is. Skipping it
+                // spares a queued launch the walk up a whole chain.
+                frame.parent().store(above, Relaxed);
+            }
+        }
+        context::early_ticket().store(early_ticket, Relaxed);
+        if traced && !parks {
+            frame.stamp_start();
+        }
+    }
+    sys::barrier_count(parks) == 0
+}
+
+/// Nothing else of the parent's runs now, so only this grid can change the mark, and all who ask agree.
+#[inline(always)]
+fn tail_parks(frame: FrameRef, header: &Header, mark: u32) -> bool {
+    let parks = mark != 0 && mark != header.slot;
+    if parks && thread::first() {
+        frame.gate().store(PARKED, Relaxed);
+    }
+    parks
+}
+
+/// A sibling may set the mark at any time, so the first block to ask decides for all.
+#[inline(always)]
+fn ordered_parks(frame: FrameRef, mark: u32) -> bool {
+    let verdict = if mark == 0 { RUNS } else { PARKED };
+    frame.gate().compare_exchange(UNDECIDED, verdict, Relaxed).err().unwrap_or(verdict) == PARKED
+}
