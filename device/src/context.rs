@@ -3,12 +3,12 @@
 //! A panic handler has no argument to find the launch by, and a copy of the header in every `Scope`
 //! would cost registers.
 
-use core::mem::offset_of;
+use core::mem::{offset_of, transmute};
 
 use crate::abi::{Header, KernelInfo, Outcome};
 use crate::admission::NO_TICKET;
 use crate::atomic::{Atomic, Ordering::Relaxed, Scalar};
-use crate::sys;
+use crate::{memory, sys};
 
 #[repr(C)]
 struct Context {
@@ -77,7 +77,9 @@ pub fn header() -> &'static Header {
 #[inline(always)]
 pub fn load_header() -> Header {
     // SAFETY: the context begins with a header, which has no padding and does not change.
-    unsafe { core::mem::transmute(crate::memory::load::<[u64; 8], true>(sys::context().cast())) }
+    let header: Header = unsafe { transmute(memory::load::<[u64; 8], true>(sys::context().cast())) };
+    // Only a cast gives an address the right to its memory.
+    Header { outcome: header.outcome.addr() as *mut _, arena: header.arena.addr() as *mut _, ..header }
 }
 
 #[inline(always)]

@@ -14,7 +14,7 @@ use crate::thread;
 /// The places in one kernel that can queue ranges. Any more run theirs in place.
 const SITES: usize = 8;
 
-/// As many as the frame's alignment leaves room for.
+/// These fit in what would be the frame's padding.
 const SHORT_WORDS: usize = 8;
 
 /// In `blocked_by`: the grid itself queued a launch.
@@ -154,7 +154,7 @@ impl FrameRef {
         atomic_field!(self, tails).load(Relaxed)
     }
 
-    /// Marks this grid and its ancestors as having work that CUDA does not know of.
+    /// Marks this grid and the frames above it as having work that CUDA does not know of.
     #[inline(always)]
     pub(super) fn block(self) {
         let (mut frame, mut cause) = (self, ITSELF);

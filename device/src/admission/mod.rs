@@ -6,9 +6,10 @@
 //! the [`queue`] after that.
 //!
 //! CUDA takes a grid for complete even if one of its children is still queued. So a queued launch
-//! marks the [`frame`] of every ancestor as blocked. A grid that must follow other work (a tail
-//! launch, or one in an ordered stream) looks at its parent's mark in its [`gate`], and *parks* if it
-//! is set: it does nothing, and the drain queues it. Where nothing is queued, order costs one load.
+//! marks the [`frame`] of each ancestor as blocked, unless nothing is left to read the mark. A grid that
+//! must follow other work (a tail launch, or one in an ordered stream) looks at its parent's mark in its
+//! [`gate`], and *parks* if it is set: it does nothing, and the drain queues it. Where nothing is queued,
+//! a tail launch pays for its order with one trip to memory.
 
 mod drain;
 mod frame;
@@ -76,7 +77,7 @@ unsafe fn admit_out_of_line(request: &Request) -> Result<(), LaunchError> {
 
 /// # Safety
 ///
-/// As for [`submit`].
+/// As for [`submit`], and `header` must be the running grid's.
 #[inline(always)]
 unsafe fn admit(
     request: &Request,
@@ -138,7 +139,7 @@ pub(crate) unsafe fn submit_ranges(request: &Request, slot: u32) -> Result<(), L
 
 /// # Safety
 ///
-/// As for [`submit`], and the caller must own `slot`.
+/// As for [`admit`], and the caller must own `slot`.
 #[inline(always)]
 unsafe fn issue(request: &Request, header: &Header, slot: u32, order: Order) -> Result<(), LaunchError> {
     let record = Record::of(request, header);
