@@ -37,7 +37,9 @@ pub fn compile(kernels: &KernelCrate, work_dir: &Path) -> Result<(String, String
     let builder = builder.fma_contraction(false).override_libm(false);
     let failure = |log| Cause::Compile { name: kernels.name.clone(), log };
     let path = builder.build_args(&cargo_args(&wrapper, &start)).build().map_err(|error| {
-        failure(format!("cuda_builder: {error}; cargo's errors are above. Check that `[patch]` reaches it."))
+        failure(format!(
+            "cuda_builder: {error}; cargo's errors are above. If they are in `cuda_std`, check your `[patch]`."
+        ))
     })?;
 
     for input in inputs(&path)?.iter().filter(|input| input.exists() && !input.starts_with(work_dir)) {
