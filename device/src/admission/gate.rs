@@ -53,9 +53,10 @@ pub unsafe fn scoped_grid_runs(header: &Header, kernel: &'static KernelInfo, tra
         let parent = frame.sibling(header.parent);
         // These go to global memory together, and are on their way while the context is written.
         let early_ticket = slots::draw_early(header);
-        let (mark, tails, above) = match header.flags & Header::GATES {
-            0 => (0, 0, 0),
-            _ => (parent.blocked_by().load(Relaxed), parent.tails(), parent.parent().load(Relaxed)),
+        let mark = if header.flags & Header::GATES != 0 { parent.blocked_by().load(Relaxed) } else { 0 };
+        let (tails, above) = match header.flags & Header::TAIL_GATE != 0 && thread::first() {
+            true => (parent.tails(), parent.parent().load(Relaxed)),
+            false => (0, 0),
         };
         context::open_scoped(header, kernel);
 
