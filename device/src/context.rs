@@ -29,6 +29,8 @@ struct Context {
     broadcast: [u32; 4],
     /// The worklist task that it has taken for the block.
     claimed: u32,
+    /// Not 0 if the grid parks.
+    parks: u32,
 }
 
 const _: () = assert!(size_of::<Context>() <= 128);
@@ -60,6 +62,7 @@ pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
         spawned: 0,
         broadcast: [0; 4],
         claimed: 0,
+        parks: 0,
     };
     // SAFETY: the block's own memory, which no other thread touches before the barrier.
     unsafe { sys::shared_to_generic(sys::context()).cast::<Context>().write(context) };
@@ -119,6 +122,11 @@ pub fn stream_clock() -> Atomic<u32, true> {
 #[inline(always)]
 pub fn stage() -> Atomic<u64, true> {
     field(offset_of!(Context, stage))
+}
+
+#[inline(always)]
+pub fn parks() -> Atomic<u32, true> {
+    field(offset_of!(Context, parks))
 }
 
 #[inline(always)]

@@ -46,7 +46,6 @@ pub unsafe fn flat_grid_runs(header: &Header, kernel: &'static KernelInfo, trace
 /// As for [`flat_grid_runs`], and the header must have an arena.
 #[inline(always)]
 pub unsafe fn scoped_grid_runs(header: &Header, kernel: &'static KernelInfo, traced: bool) -> bool {
-    let mut parks = false;
     if thread::first_in_block() {
         // SAFETY: the caller's promise.
         let frame = unsafe { FrameRef::of(header) };
@@ -60,22 +59,23 @@ pub unsafe fn scoped_grid_runs(header: &Header, kernel: &'static KernelInfo, tra
         };
         context::open_scoped(header, kernel);
 
-        if header.flags & Header::STREAM_GATE != 0 {
-            parks = ordered_parks(frame, mark);
-        } else {
-            parks = tail_parks(frame, header, mark);
-            if tails == 1 {
-                // No other grid will read the mark of a parent whose only tail launch this is. Skipping it
-                // spares a queued launch the walk up a whole chain.
-                frame.parent().store(above, Relaxed);
-            }
+        let parks = match header.flags & Header::STREAM_GATE {
+            0 => tail_parks(frame, header, mark),
+            _ => ordered_parks(frame, mark),
+        };
+        if tails == 1 {
+            // No other grid will read the mark of a parent whose only tail launch this is. Skipping it spares
+            // a queued launch the walk up a whole chain. One block does so, or all would queue at the frame.
+            frame.parent().store(above, Relaxed);
         }
         context::early_ticket().store(early_ticket, Relaxed);
+        context::parks().store(parks.into(), Relaxed);
         if traced && !parks {
             frame.stamp_start();
         }
     }
-    sys::barrier_count(parks) == 0
+    sys::barrier();
+    header.flags & Header::GATES == 0 || context::parks().load(Relaxed) == 0
 }
 
 /// Nothing else of the parent's runs now, so only this grid can change the mark, and all who ask agree.
