@@ -1,24 +1,18 @@
 //! Bézier curves.
 
-use dynpar::Device;
-use dynpar_demos::KERNELS;
 use dynpar_demos::bezier::{Bezier, DEFAULT_TOLERANCE};
 use dynpar_demos::harness::{self, Strategy, Workload};
 use dynpar_demos::input::generate_curves;
 use libtest_mimic::Trial;
 
-use crate::target::{Target, assert_poison_fails, verify_all};
+use crate::target::{Target, assert_poison_fails, shuffled_schedules, verify_all};
 
 const ARCH: [[f32; 2]; 3] = [[0.0, 0.0], [0.5, 1.0], [1.0, 0.0]];
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases![by_hand, many_curves, the_finest_curve, no_curves, the_check_sees_a_moved_vertex];
-    trials.push(Trial::test("bezier::shuffled_schedules/cpu", || {
-        for seed in 0..3 {
-            let module = Device::cpu_seeded(seed).load(&KERNELS)?;
-            verify_all(&mut Bezier::new(&module, generate_curves(300, seed)?, 1e-7)?);
-        }
-        Ok(())
+    trials.push(shuffled_schedules("bezier", |module, seed| {
+        Bezier::new(module, generate_curves(300, seed)?, 1e-7)
     }));
     trials
 }

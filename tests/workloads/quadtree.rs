@@ -1,13 +1,11 @@
 //! Quadtrees.
 
-use dynpar::Device;
-use dynpar_demos::KERNELS;
 use dynpar_demos::harness::{self, Strategy, Workload};
 use dynpar_demos::input::PointSpec;
 use dynpar_demos::quadtree::{Node, Quadtree};
 use libtest_mimic::Trial;
 
-use crate::target::{Target, assert_poison_fails, verify_all};
+use crate::target::{Target, assert_poison_fails, shuffled_schedules, verify_all};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases![
@@ -19,13 +17,7 @@ pub fn trials() -> Vec<Trial> {
         extreme_coordinates,
         the_check_sees_a_wrong_tree,
     ];
-    trials.push(Trial::test("quadtree::shuffled_schedules/cpu", || {
-        for seed in 0..3 {
-            let module = Device::cpu_seeded(seed).load(&KERNELS)?;
-            verify_all(&mut Quadtree::new(&module, nested(3000, 6))?);
-        }
-        Ok(())
-    }));
+    trials.push(shuffled_schedules("quadtree", |module, _| Ok(Quadtree::new(module, nested(3000, 6))?)));
     trials
 }
 

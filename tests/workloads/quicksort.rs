@@ -1,14 +1,12 @@
 //! Sorting.
 
-use dynpar::Device;
-use dynpar_demos::KERNELS;
 use dynpar_demos::harness::{self, Strategy, Workload};
 use dynpar_demos::input::{KeySpec, Keys};
 use dynpar_demos::quicksort::Quicksort;
 use dynpar_kernels::quicksort::TILE_KEYS;
 use libtest_mimic::Trial;
 
-use crate::target::{Target, assert_poison_fails, verify_all};
+use crate::target::{Target, assert_poison_fails, shuffled_schedules, verify_all};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases![
@@ -20,12 +18,8 @@ pub fn trials() -> Vec<Trial> {
         wide_keys,
         the_check_sees_a_changed_key,
     ];
-    trials.push(Trial::test("quicksort::shuffled_schedules/cpu", || {
-        for seed in 0..3 {
-            let module = Device::cpu_seeded(seed).load(&KERNELS)?;
-            verify_all(&mut Quicksort::new(&module, Keys::U32(generate("uniform", 5 * TILE_KEYS)))?);
-        }
-        Ok(())
+    trials.push(shuffled_schedules("quicksort", |module, _| {
+        Ok(Quicksort::new(module, Keys::U32(generate("uniform", 5 * TILE_KEYS)))?)
     }));
     trials
 }

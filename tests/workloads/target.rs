@@ -39,6 +39,19 @@ pub fn on_both(name: String, case: impl Fn(&Target) + Clone + Send + 'static) ->
     })
 }
 
+/// A case that verifies the workload that `build` makes, on the CPU back end under each of three seeds.
+pub fn shuffled_schedules<W: Workload + 'static>(
+    name: &str,
+    build: fn(&Module, u64) -> harness::Result<W>,
+) -> Trial {
+    Trial::test(format!("{name}::shuffled_schedules/cpu"), move || {
+        for seed in 0..3 {
+            verify_all(&mut build(&Device::cpu_seeded(seed).load(&KERNELS)?, seed)?);
+        }
+        Ok(())
+    })
+}
+
 /// Runs each strategy, in the order of `W::STRATEGIES`, and panics unless it passes its check.
 pub fn verify_all<W: Workload>(workload: &mut W) -> Vec<Run<W::Output>> {
     let verify =
