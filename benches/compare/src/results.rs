@@ -64,6 +64,11 @@ impl Results {
         self.cases.iter().filter(move |case| case.workload == workload)
     }
 
+    /// The cases of [`Workload::DEMOS`], in that order.
+    pub fn demos(&self) -> impl Iterator<Item = &Case> {
+        Workload::DEMOS.into_iter().flat_map(|workload| self.cases_of(workload))
+    }
+
     pub fn case(&self, workload: Workload, input: &str) -> Option<&Case> {
         self.cases_of(workload).find(|case| case.input == input)
     }

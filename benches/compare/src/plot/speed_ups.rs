@@ -3,7 +3,7 @@
 use super::axis::Axis;
 use super::svg::{Anchor, FAINT_INK, INK, MARGIN, RULE, Svg, WIDTH};
 use super::{BLUE, GREEN, ORANGE, PURPLE};
-use crate::results::{Case, FLAT, Results, TEXTBOOK, Workload};
+use crate::results::{Case, FLAT, Results, TEXTBOOK};
 
 const TOP: f64 = 100.0;
 const LEFT: f64 = 250.0;
@@ -35,7 +35,7 @@ const RIVALS: [Rival; 4] = [
 ];
 
 pub fn speed_ups(results: &Results) -> String {
-    let cases: Vec<_> = Workload::DEMOS.into_iter().flat_map(|workload| results.cases_of(workload)).collect();
+    let cases: Vec<_> = results.demos().collect();
     let figures = |rival: &Rival| Vec::from_iter(cases.iter().copied().filter_map(rival.speed_up));
     let axis = Axis::around(RIVALS.iter().flat_map(figures).chain([1.0]), [LEFT, WIDTH - 2.0 * MARGIN]);
     let bottom = TOP + ROW * cases.len() as f64;

@@ -53,10 +53,6 @@ fn shown<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| NONE.to_owned(), show)
 }
 
-fn demos(results: &Results) -> impl Iterator<Item = &Case> {
-    Workload::DEMOS.into_iter().flat_map(|workload| results.cases_of(workload))
-}
-
 fn speed_ups(results: &Results) -> String {
     let row = |case: &Case| {
         let over = |rival: Option<&str>| {
@@ -84,7 +80,7 @@ fn speed_ups(results: &Results) -> String {
         "over the best flat",
         "over the best C++",
     ];
-    table(&headings, 2, demos(results).map(row))
+    table(&headings, 2, results.demos().map(row))
 }
 
 pub fn targets(results: &Results) -> String {
@@ -192,7 +188,7 @@ fn floors(results: &Results) -> Option<String> {
     };
     let headings =
         ["workload", "input", "MB", "by bytes", "by operations", "`dynamic`", "over the floor by bytes"];
-    Some(section("## Floors", &introduction, &table(&headings, 2, demos(results).map(row))))
+    Some(section("## Floors", &introduction, &table(&headings, 2, results.demos().map(row))))
 }
 
 fn gaps(results: &Results) -> String {
