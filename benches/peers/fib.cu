@@ -1,150 +1,196 @@
-// fib(n) with a task for every call, written for this one problem. Input: n, and the right value.
+// fib(n) in one grid, with a task for every call and a join for every fork. Input: n and the right value.
 //
-// Each warp runs its own stack 32 tasks at a time, and gives the oldest to warps that wait. A join is one word,
-// in which the first child to finish leaves its value for the second. All blocks must be resident.
+// Each warp works depth first on a stack of its own, with a task in each lane. A call that forks pushes one
+// child and leaves the other in its lane. Nobody waits for a child: both add their values to a join, and the
+// second carries the sum on. A warp with no work asks through its mailbox, and a warp with plenty answers.
+#include <cuda/atomic>
+
 #include "peer.cuh"
 
-constexpr u32 BLOCK = 128, RING = 4096, PARCELS = 1 << 16, JOINS = 1 << 25, IS_VALUE = 1u << 31;
+// What each warp has room for.
+constexpr u32 TASKS = 2048, JOINS = 4096;
+// A round is the steps between two looks for askers. Each step moves a stack by at most a warp's width.
+constexpr u32 STEPS = 4, ROUND = STEPS * WARP, PLENTY = 2 * WARP;
+constexpr long long DEADLINE_CYCLES = 1ll << 33;
 
-// `number` is an n, or else IS_VALUE and a value. Join 0 stands for the result.
-struct alignas(8) Task {
-  u32 number, join;
-};
+// A task is `link << N_BITS | n`. Its link is the index of the join that gets its value, or ROOT.
+constexpr u32 N_BITS = 6, MAX_N = 47, ROOT = ~0u >> N_BITS;
+// A join has the first child's value in its high half, and this flag and the parent's link in its low half.
+constexpr u32 HAS_VALUE = 1u << 31;
+// A mailbox holds zero, the last task that it was given, or one of these.
+constexpr u32 ASKING = ~0u, STOP = ~1u;
 
-struct Counters {
-  alignas(128) u32 tickets, parcels;
-  alignas(128) u32 joins;
-  alignas(128) u32 result;
-};
+enum Failure : u32 { NONE, OUT_OF_STACK, OUT_OF_JOINS, PAST_DEADLINE };
+const char* const PROBLEMS[] = {"", "it ran out of stack", "it ran out of joins", "a warp waited too long"};
 
-struct Shared {
-  Counters* counters;
-  Task *rings, *parcels;
-  u32 *parcel_lens, *free_joins;
-  // The parent's join, above the first value to arrive.
+using Atomic = cuda::atomic_ref<u32, cuda::thread_scope_device>;
+
+struct Fib {
+  u32 n, mailbox_rows;  // A row has a mailbox for each lane, so that a warp reads it with one load.
+  u32 *stacks, *free_lists, *mailboxes, *is_root_taken, *value, *failure;
   u64* joins;
-};
 
-__device__ u32 fresh(const u32* word) { return *static_cast<const volatile u32*>(word); }
-__device__ u32 from_first_lane(u32 value) { return __shfl_sync(ALL_LANES, value, 0); }
-
-struct Warp {
-  Shared all;
-  Task* ring;
-  u32* free_joins;
-  u32 lane = threadIdx.x % WARP, oldest = 0, end = 0, frees = 0;
-
-  __device__ u32 rank(u32 lanes) const { return __popc(lanes & ((1u << lane) - 1)); }
-
-  // False once the result is there.
-  __device__ bool await_parcel() {
-    u32 parcel = 0, len = 0;
-    if (lane == 0) {
-      parcel = atomicAdd(&all.counters->tickets, 1) % PARCELS;
-      while (!(len = fresh(all.parcel_lens + parcel)) && !fresh(&all.counters->result)) __nanosleep(1000);
-      __threadfence();
+  // Tells every warp, started or not, to leave when it next has no work. The whole warp must call it.
+  __device__ void stop_all(Failure cause) const {
+    if (cause) atomicMax(failure, cause);
+    for (u32 at = threadIdx.x % WARP; at < mailbox_rows * WARP; at += WARP) {
+      Atomic(mailboxes[at]).store(STOP, cuda::memory_order_relaxed);
     }
-    parcel = from_first_lane(parcel), len = from_first_lane(len);
-    __syncwarp();
-    if (lane < len) ring[(end + lane) % RING] = all.parcels[parcel * WARP + lane];
-    end += len;
-    __syncwarp();
-    if (lane == 0) all.parcel_lens[parcel] = 0;
-    return len > 0;
   }
 
-  __device__ void give_if_wanted() {
-    if (end - oldest <= WARP) return;
-    u32 waiting = lane ? 0 : fresh(&all.counters->tickets) - fresh(&all.counters->parcels);
-    if (int(from_first_lane(waiting)) <= 0) return;
-    u32 parcel = from_first_lane(lane ? 0 : atomicAdd(&all.counters->parcels, 1)) % PARCELS;
-    u32 len = min(WARP, (end - oldest) / 2);
-    if (lane < len) all.parcels[parcel * WARP + lane] = ring[(oldest + lane) % RING];
-    oldest += len;
-    __threadfence();
-    __syncwarp();
-    if (lane == 0) atomicExch(all.parcel_lens + parcel, len);
-  }
-
-  // False if it has run out of room.
-  __device__ bool step() {
-    if (frees < WARP) {
-      u32 first = 1 + from_first_lane(lane ? 0 : atomicAdd(&all.counters->joins, WARP));
-      if (first + WARP > JOINS) return false;
-      free_joins[frees + lane] = first + lane;
-      frees += WARP;
-      __syncwarp();
+  // Returns a task, STOP, or ASKING if the deadline passes. One lane calls it.
+  __device__ u32 ask(u32 warp) const {
+    Atomic mailbox(mailboxes[warp]);
+    if (mailbox.exchange(ASKING, cuda::memory_order_relaxed) == STOP) return STOP;
+    long long start = clock64();
+    u32 mail;
+    while ((mail = mailbox.load(cuda::memory_order_relaxed)) == ASKING) {
+      if (clock64() - start > DEADLINE_CYCLES) return ASKING;
+      __nanosleep(256);
     }
-    u32 count = min(WARP, end - oldest), join = 0;
-    end -= count;
-    Task task = lane < count ? ring[(end + lane) % RING] : Task{};
-    bool splits = task.number >= 2 && task.number < IS_VALUE, completes = false;
-    u32 splitters = __ballot_sync(ALL_LANES, splits), value = task.number | IS_VALUE;
-    frees -= __popc(splitters);
-    u64 found = 0;
-    if (splits) {
-      join = free_joins[frees + rank(splitters)];
-      __stcg(all.joins + join, u64(task.join) << 32);
-    } else if (lane < count && task.join == 0) {
-      atomicExch(&all.counters->result, value);
-    } else if (lane < count) {
-      found = atomicAdd(all.joins + task.join, u64(value));
-      completes = found & IS_VALUE;
-    }
-    u32 completers = __ballot_sync(ALL_LANES, completes);
-    __syncwarp();
-    for (u32 side = 0; splits && side < 2; side++) {
-      ring[(end + 2 * rank(splitters) + side) % RING] = {task.number - 1 - side, join};
-    }
-    end += 2 * __popc(splitters);
-    bool keeps_joins = frees + WARP <= RING;
-    if (completes) {
-      ring[(end + rank(completers)) % RING] = {u32(found) + value - IS_VALUE, u32(found >> 32)};
-      if (keeps_joins) free_joins[frees + rank(completers)] = task.join;
-    }
-    end += __popc(completers);
-    frees += keeps_joins ? __popc(completers) : 0;
-    return end - oldest + 2 * WARP <= RING;
+    return mail == STOP ? STOP : mailbox.load(cuda::memory_order_acquire);
   }
 };
 
-__global__ void __launch_bounds__(BLOCK) fib(Shared all, u32 n) {
-  u32 nth = thread_index() / WARP;
-  Warp warp{all, all.rings + size_t(nth) * RING, all.free_joins + size_t(nth) * RING};
-  if (nth == 0) warp.ring[warp.end++] = {n, 0};
-  for (u32 turn = nth;; turn++) {
-    __syncwarp();
-    if (warp.end == warp.oldest) {
-      if (!warp.await_parcel()) return;
-    } else if (turn % 8 == 0) {
-      warp.give_if_wanted();
-    }
-    if (!warp.step()) break;
+// Of the lanes that vote yes: how many are below this one, and how many there are.
+struct Vote {
+  u32 rank, count;
+};
+
+// It is also a barrier, so each lane then sees what the others did to the stack, free list and joins.
+__device__ inline Vote vote(bool yes) {
+  __syncwarp();
+  u32 lanes = __ballot_sync(ALL_LANES, yes), below = (1u << threadIdx.x % WARP) - 1;
+  return {u32(__popc(lanes & below)), u32(__popc(lanes))};
+}
+
+// Offers the oldest tasks to the askers of one row, one each, and says how many left the stack.
+__device__ inline u32 give(u32* row, u32* stack, u32 bottom) {
+  Atomic mailbox(row[threadIdx.x % WARP]);
+  bool asks = mailbox.load(cuda::memory_order_relaxed) == ASKING;
+  Vote askers = vote(asks);
+  if (!askers.count) return 0;
+  u32 task = asks ? stack[(bottom + askers.rank) % TASKS] : 0, asking = ASKING;
+  // The release publishes the joins above the task. If another warp answers first, the task goes back.
+  bool is_late = asks && !mailbox.compare_exchange_strong(asking, task, cuda::memory_order_release);
+  Vote late = vote(is_late);
+  u32 given = askers.count - late.count;
+  if (is_late) stack[(bottom + given + late.rank) % TASKS] = task;
+  return given;
+}
+
+__global__ __launch_bounds__(THREADS, 8) void stacks(Fib f) {
+  const u32 warp = thread_index() / WARP, lane = threadIdx.x % WARP, first_join = warp * JOINS;
+  u32* stack = f.stacks + warp * TASKS;
+  // These are the same in every lane. The stack is a ring, because tasks leave it at both ends.
+  u32 bottom = 0, top = 0, free_joins = 0, used_joins = 0, random = warp;
+  // A lane forks if n is at least 2, has a value for its link if n is 0 or 1, and is otherwise idle.
+  constexpr int IDLE = -1;
+  int n = IDLE;
+  u32 value = 0, link = 0;
+  bool has_result = false;
+
+  // CUDA does not promise which blocks run first, so the root goes to whichever does.
+  if (vote(threadIdx.x == 0 && !atomicExch(f.is_root_taken, 1)).count) {
+    if (lane == 0) stack[0] = ROOT << N_BITS | f.n;
+    top = 1;
   }
-  // A result that fails the check, and sends the other warps home.
-  atomicExch(&all.counters->result, 1);
+  for (;;) {
+    if (top - bottom >= PLENTY) {
+      random = random * 1664525 + 1013904223;
+      bottom += give(f.mailboxes + __umulhi(random, f.mailbox_rows) * WARP, stack, bottom);
+    } else if (top == bottom && !vote(n != IDLE).count) {
+      if (vote(has_result).count) return f.stop_all(NONE);
+      u32 mail = __shfl_sync(ALL_LANES, lane == 0 ? f.ask(warp) : 0, 0);
+      if (mail == STOP) return;
+      if (mail == ASKING) return f.stop_all(PAST_DEADLINE);
+      if (lane == 0) stack[0] = mail;
+      bottom = 0, top = 1;
+    }
+
+    // Makes sure of room for a whole round, so that the steps need no checks.
+    if (top - bottom > TASKS - ROUND) return f.stop_all(OUT_OF_STACK);
+    for (; free_joins < ROUND; free_joins += WARP, used_joins += WARP) {
+      if (used_joins == JOINS) return f.stop_all(OUT_OF_JOINS);
+      f.free_lists[first_join + free_joins + lane] = first_join + used_joins + lane;
+    }
+    // A join goes to the warp that ends it, so a list can fill with those of others. The excess is dropped.
+    free_joins = min(free_joins, JOINS - ROUND);
+
+#pragma unroll
+    for (u32 step = 0; step < STEPS; step++) {
+      Vote idle = vote(n == IDLE);
+      if (n == IDLE && idle.rank < top - bottom) {
+        u32 task = stack[(top - 1 - idle.rank) % TASKS];
+        value = n = task % (1 << N_BITS), link = task >> N_BITS;
+      }
+      top -= min(idle.count, top - bottom);
+
+      Vote forks = vote(n >= 2);
+      free_joins -= forks.count;
+      if (n >= 2) {
+        u32 join = f.free_lists[first_join + free_joins + forks.rank];
+        f.joins[join] = link;
+        stack[(top + forks.rank) % TASKS] = join << N_BITS | (n - 1);
+        value = n -= 2, link = join;
+      }
+      top += forks.count;
+
+      u64 before = 0;
+      if (n == 0 || n == 1) {
+        n = IDLE;
+        if (link == ROOT) {
+          *f.value = value, has_result = true;
+        } else {
+          before = atomicAdd(f.joins + link, u64(value) << 32 | HAS_VALUE);
+        }
+      }
+      bool is_second = before & HAS_VALUE;
+      Vote seconds = vote(is_second);
+      if (is_second) {
+        f.free_lists[first_join + free_joins + seconds.rank] = link;
+        n = 0, value += before >> 32, link = u32(before) & ~HAS_VALUE;
+      }
+      free_joins += seconds.count;
+    }
+  }
 }
 
 int main(int argc, char** argv) {
   Peer peer(argc, argv);
   u32 n = peer.scalar<u32>(), expected = peer.scalar<u32>();
-  int multiprocessors, each;
+  if (n > MAX_N) stop("fib(n) does not fit in 32 bits");
+
+  int multiprocessors, blocks_each;
   CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
-  CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, fib, BLOCK, 0));
-  size_t slots = size_t(multiprocessors) * each * (BLOCK / WARP) * RING;
-  Shared all{allocate<Counters>(1),  allocate<Task>(slots), allocate<Task>(PARCELS * WARP),
-             allocate<u32>(PARCELS), allocate<u32>(slots),  allocate<u64>(JOINS)};
+  CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_each, stacks, THREADS, 0));
+  u32 most_blocks = multiprocessors * blocks_each, most_warps = most_blocks * (THREADS / WARP);
+  if (most_warps > ROOT / JOINS) stop("a link is too short for this many warps");
+
+  Fib f{n};
+  f.stacks = allocate<u32>(most_warps * TASKS);
+  f.free_lists = allocate<u32>(most_warps * JOINS);
+  f.joins = allocate<u64>(most_warps * JOINS);
+  f.mailboxes = allocate<u32>(most_warps + WARP);
+  f.value = allocate<u32>(1);
+  f.failure = allocate<u32>(1);
+
+  // A run does not clear the failure, so the check sees one from any repeat.
+  auto poison = [&] { fill_bytes(f.value, 0xff, 1), fill_bytes(f.failure, NONE, 1); };
   auto check = [&]() -> Problem {
-    return download(all.counters, 1)[0].result == (expected | IS_VALUE) ? "" : "the value is wrong";
+    if (u32 failure = read_back(f.failure)) return PROBLEMS[failure];
+    u32 found = read_back(f.value);
+    return found == expected ? "" : "it found " + std::to_string(found);
   };
-  auto measure = [&](const char* variant, int blocks) {
+  auto measure = [&](const char* variant, u32 blocks) {
+    f.mailbox_rows = div_ceil(blocks * (THREADS / WARP), WARP);
+    f.is_root_taken = f.mailboxes + f.mailbox_rows * WARP;  // One fill resets it with the mailboxes.
     auto run = [&] {
-      fill_bytes(all.counters, 0, 1);
-      fill_bytes(all.parcel_lens, 0, PARCELS);
-      fib<<<multiprocessors * blocks, BLOCK>>>(all, n);
+      fill_bytes(f.mailboxes, 0, f.mailbox_rows * WARP + 1);
+      stacks<<<blocks, THREADS>>>(f);
     };
-    peer.measure(variant, [] {}, run, check);
+    peer.measure(variant, poison, run, check);
   };
-  measure("stacks", each);
-  measure("stacks-half", each / 2);
+  measure("stacks", most_blocks);
+  measure("stacks-half", div_ceil(most_blocks, 2));
 }
