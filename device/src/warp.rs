@@ -21,6 +21,12 @@ pub fn lane_id() -> u32 {
     sys::lane()
 }
 
+/// How many lanes of `mask` come before the caller.
+#[inline(always)]
+pub(crate) fn rank_in(mask: u32) -> u32 {
+    (mask & ((1 << lane_id()) - 1)).count_ones()
+}
+
 #[inline(always)]
 fn with_caller(mask: u32) -> u32 {
     mask | 1 << lane_id()
@@ -84,11 +90,15 @@ pub fn shuffle_xor<T: Pod>(mask: u32, value: T, bits: u32) -> T {
 /// Combines the `value` of all 32 lanes, which must all call. Each gets the result.
 #[inline(always)]
 pub fn reduce<T, R: Reducer<T>>(value: T, _: R) -> T {
-    let mut total = R::start(value);
+    R::result(merge_totals(R::start(value), R::merge))
+}
+
+#[inline(always)]
+pub(crate) fn merge_totals<T: Pod>(mut total: T, merge: impl Fn(T, T) -> T) -> T {
     for step in 0..5 {
-        total = R::merge(total, shuffle_xor(FULL_MASK, total, 16 >> step));
+        total = merge(total, shuffle_xor(FULL_MASK, total, 16 >> step));
     }
-    R::result(total)
+    total
 }
 
 /// Combines the `value` of the caller and the lanes below it. The whole warp must call.

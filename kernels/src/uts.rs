@@ -42,8 +42,9 @@ pub struct Counts {
     pub leaves: u64,
 }
 
-#[derive(Clone, Copy)]
-struct Siblings;
+/// Combines the sizes of subtrees that lie side by side.
+#[derive(Clone, Copy, Debug)]
+pub struct Siblings;
 
 impl Reduction<Counts> for Siblings {
     const IDENTITY: Counts = Counts { nodes: 0, depth: 0, leaves: 0 };

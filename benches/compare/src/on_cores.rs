@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use dynpar_demos::uts::{Counts, Tree};
-use dynpar_kernels::uts::{self, Node};
+use dynpar_device::Reduction;
+use dynpar_kernels::uts::{self, Node, Siblings};
 use rayon::prelude::*;
 
 use crate::results::{Case, Outcome, RAYON, Timing};
@@ -45,11 +46,7 @@ pub fn uts(tree: Tree) -> Counts {
         for theirs in children.map(|child| tree.children_of(child)) {
             if theirs.len() == 0 { leaves += 1 } else { parents.push(theirs) }
         }
-        let merge = |a: Counts, b: Counts| Counts {
-            nodes: a.nodes + b.nodes,
-            depth: a.depth.max(b.depth),
-            leaves: a.leaves + b.leaves,
-        };
+        let merge = Siblings::combine;
         let subtrees = parents.into_par_iter().map(|theirs| below(tree, theirs)).reduce_with(merge);
         let all = subtrees.into_iter().fold(Counts { nodes: leaves, depth: 0, leaves }, merge);
         Counts { nodes: all.nodes + 1, depth: all.depth + 1, ..all }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::pool::{self, Pool};
 use crate::sys;
 use crate::tuning::FIRST_DEQUE;
-use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::warp::{self, FULL_MASK, WARP_SIZE, rank_in};
 
 /// Every lane has the same copy. Positions count on for ever, and wrap round in the ring.
 pub struct Deque<I> {
@@ -18,12 +18,6 @@ pub struct Deque<I> {
     left_bytes: u32,
     left_place: u32,
     items: PhantomData<I>,
-}
-
-/// How many lanes of `mask` come before the caller.
-#[inline(always)]
-pub fn rank_in(mask: u32) -> u32 {
-    (mask & ((1 << warp::lane_id()) - 1)).count_ones()
 }
 
 impl<I: Copy> Deque<I> {

@@ -4,14 +4,13 @@
 use core::marker::PhantomData;
 
 use super::cell::{Item, Kind, Link, Recursion};
-use super::deque::rank_in;
 use super::pool::{self, Pool};
 use super::run::Run;
 use crate::atomic::Atomic;
 use crate::sharing::gifts::{Inbox, Tray};
 use crate::sharing::offer::on_one_lane;
 use crate::thread;
-use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::warp::{self, FULL_MASK, WARP_SIZE, rank_in};
 
 /// Stands, in a cell of the giver's, for a task that it has given away.
 #[repr(C, align(16))]

@@ -1,12 +1,11 @@
 //! The task memory. It is handed out from its start, and all comes back whenever no run is under way.
 
-use crate::abi::Capacity;
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::runtime::context::{self, outcome_word};
+use crate::runtime::context::{self, capacity, outcome_word};
 use crate::runtime::failure;
+use crate::sharing::offer::on_one_lane;
 use crate::sharing::site::Room;
-use crate::warp::{self, FULL_MASK};
 
 /// Counts the runs under way, above the bytes that have been asked for.
 #[derive(Clone, Copy)]
@@ -42,12 +41,6 @@ impl Account {
 /// Things in it are named by their *place*: their offset, which is a multiple of 16. Place 0 is a site's.
 #[derive(Clone, Copy)]
 pub struct Pool(*mut u8);
-
-#[inline(always)]
-fn capacity() -> Capacity {
-    // SAFETY: only a `Scope` leads here, and only the host writes this field of its arena.
-    unsafe { (*context::header().arena).capacity }
-}
 
 impl Pool {
     #[inline(always)]
@@ -93,8 +86,7 @@ fn take(bytes: u64, begins_run: bool) -> Option<u32> {
 /// The whole warp calls it, and all lanes get the same place.
 #[inline(always)]
 pub fn take_for_warp(bytes: u64) -> Option<u32> {
-    let place = if warp::lane_id() == 0 { take(bytes, false).unwrap_or(0) } else { 0 };
-    Some(warp::shuffle(FULL_MASK, place, 0)).filter(|&place| place != 0)
+    Some(on_one_lane(|| take(bytes, false).unwrap_or(0))).filter(|&place| place != 0)
 }
 
 /// Call it once no thread uses the run's memory any more.
@@ -114,8 +106,6 @@ impl Room for Pool {
     /// Each site has one run.
     #[inline(always)]
     fn allocate_site(bytes: u64) -> Option<*mut u8> {
-        // Without the check, callers that all fail could make the account overflow.
-        (!has_run_out()).then_some(())?;
         take(bytes, true).map(|place| Self::here().at(place))
     }
 }

@@ -70,7 +70,7 @@ pub unsafe fn reserve_root<R: Recursion>(
     launch: impl FnOnce(Run),
 ) -> Option<*mut Root<R>> {
     const { assert!(align_of::<Root<R>>() <= 16, "tasks, values and captures may be aligned to 16 bytes at most") };
-    // Otherwise every later caller would try to make the site, one after another.
+    // Otherwise every later caller would try to make the site, one after another, and overflow the account.
     (!pool::has_run_out()).then_some(())?;
     let make_run = |site: *mut Site| {
         let workers = (u32::from(scope.multiprocessors) * WORKERS)

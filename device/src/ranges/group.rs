@@ -43,7 +43,7 @@ fn run_long<J: Job>(scope: Scope, mask: u32, start: u32, len: u32, &mut job: &mu
             // SAFETY: the owner is alive.
             let theirs = unsafe { sys::shuffle(mask, MaybeUninit::new(job), owner).assume_init() };
             let [start, len] = warp::shuffle(mask, [start, len], owner);
-            let rank = (mask & ((1 << warp::lane_id()) - 1)).count_ones();
+            let rank = warp::rank_in(mask);
             (theirs, start + rank, (len - rank).div_ceil(lanes), lanes)
         } else {
             return;

@@ -10,8 +10,7 @@ pub struct RangeQueue;
 
 #[inline(always)]
 fn capacity() -> u64 {
-    // SAFETY: a field of the live arena, which only the host writes.
-    unsafe { (*context::header().arena).capacity }.range_bytes.into()
+    context::capacity().range_bytes.into()
 }
 
 impl Room for RangeQueue {

@@ -68,8 +68,7 @@ impl Batch {
     #[inline(always)]
     fn cut<J: Job>(scope: Scope, steps: Steps) -> Self {
         let lanes = warp::ballot(FULL_MASK, steps.count > 0);
-        let is_in =
-            steps.count > 0 && (lanes & ((1 << warp::lane_id()) - 1)).count_ones() < max_parts::<J>() / 2;
+        let is_in = steps.count > 0 && warp::rank_in(lanes) < max_parts::<J>() / 2;
         let count = if is_in { steps.count } else { 0 };
         // Each range may end in a part that is not full.
         let full_parts = max_parts::<J>() - lanes.count_ones().min(max_parts::<J>() / 2);

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use crate::runtime::Scope;
-use crate::warp::{self, FULL_MASK, WARP_SIZE};
+use crate::warp::{self, WARP_SIZE};
 
 /// Runs `count` indices from `index` on, `stride` apart. Several go together so that their loads overlap.
 #[inline(always)]
@@ -49,11 +49,6 @@ pub fn run_steps<J: Job>(scope: Scope, start: u32, steps: u32, job: &J) -> J::To
 }
 
 #[inline(always)]
-pub fn reduce_warp<J: Job>(mut total: J::Total) -> J::Total {
-    if J::REDUCES {
-        for step in 0..5 {
-            total = J::merge(total, warp::shuffle_xor(FULL_MASK, total, 16 >> step));
-        }
-    }
-    total
+pub fn reduce_warp<J: Job>(total: J::Total) -> J::Total {
+    if J::REDUCES { warp::merge_totals(total, J::merge) } else { total }
 }

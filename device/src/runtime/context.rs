@@ -5,7 +5,7 @@
 
 use core::mem::{offset_of, transmute};
 
-use crate::abi::{BlockContext, Header, KernelInfo, NO_TICKET, Outcome};
+use crate::abi::{BlockContext, Capacity, Header, KernelInfo, NO_TICKET, Outcome};
 use crate::atomic::Ordering::{Relaxed, Release};
 use crate::atomic::{Atomic, Scalar};
 use crate::{memory, sys};
@@ -51,7 +51,14 @@ pub fn header() -> &'static Header {
     unsafe { &*sys::shared_to_generic(sys::context()).cast::<Header>() }
 }
 
-/// The same in registers, through shared loads that all go out at once.
+/// The sizes of its arena's queues.
+#[inline(always)]
+pub fn capacity() -> Capacity {
+    // SAFETY: a kernel with a `Scope` has a live arena, and only the host writes this field.
+    unsafe { (*header().arena).capacity }
+}
+
+/// The header in registers, through shared loads that all go out at once.
 #[inline(always)]
 pub fn load_header() -> Header {
     // SAFETY: the context begins with a header, which has no padding and does not change.

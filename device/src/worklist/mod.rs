@@ -160,7 +160,7 @@ impl<T: Pod> Worklist<T> {
         let (level, first) = (warp::shuffle(lanes, level, leader), warp::shuffle(lanes, first, leader));
         // A shuffle orders no memory. These barriers put each lane's write between the leader's two steps.
         warp::sync_warp(lanes);
-        self.write(level, first.saturating_add(lanes_before(lanes)), task);
+        self.write(level, first.saturating_add(warp::rank_in(lanes).into()), task);
         warp::sync_warp(lanes);
         match reserved {
             Some(Ok(places)) => places.commit(list),
@@ -238,7 +238,7 @@ impl<T: Pod> Worklist<T> {
             } else {
                 0
             };
-            warp::shuffle(mask, first, leader) + lanes_before(mask)
+            warp::shuffle(mask, first, leader) + u64::from(warp::rank_in(mask))
         } else {
             counter.fetch_add(1, Relaxed)
         };
@@ -253,12 +253,6 @@ impl<T: Pod> Worklist<T> {
             unsafe { memory::store::<T, false>(self.storage().task(level, position as u32), task) };
         }
     }
-}
-
-/// How many lanes of `mask` come before the caller.
-#[inline(always)]
-fn lanes_before(mask: u32) -> u64 {
-    (mask & ((1 << warp::lane_id()) - 1)).count_ones().into()
 }
 
 impl<T: Pod> Level<T> {

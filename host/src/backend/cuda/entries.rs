@@ -21,7 +21,7 @@ pub(super) struct Entry {
     pub function: Function<'static>,
     /// Why its stack may overflow, if it may.
     pub suspicion: Option<Arc<str>>,
-    /// Whether it may need the launch queue.
+    /// Whether it may need the launch queue, and task memory.
     pub reach: Reach,
     place: Option<Fingerprint>,
 }
