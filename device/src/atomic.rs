@@ -89,31 +89,25 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
         Self { address, _not_send: PhantomData }
     }
 
+    /// PTX has no `SeqCst` operations, only a fence to put before them.
     #[inline(always)]
-    fn ordered<R>(order: Ordering, operation: impl FnOnce() -> R) -> R {
-        if !matches!(order, Ordering::Relaxed | Ordering::Acquire) {
-            sys::fence::<SHARED>(order == Ordering::SeqCst);
+    fn fence_if_sequential(order: Ordering) {
+        if order == Ordering::SeqCst {
+            sys::fence::<SHARED>(true);
         }
-        let result = operation();
-        if !matches!(order, Ordering::Relaxed | Ordering::Release) {
-            sys::fence::<SHARED>(false);
-        }
-        result
     }
 
     #[inline(always)]
     fn update(self, update: Update, value: T, order: Ordering) -> T {
+        Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        let operation = || unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value)) };
-        cast(Self::ordered(order, operation))
+        cast(unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value), order) })
     }
 
     /// Reads it.
     #[inline(always)]
     pub fn load(self, order: Ordering) -> T {
-        if order == Ordering::SeqCst {
-            sys::fence::<SHARED>(true);
-        }
+        Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
         cast(unsafe {
             match order {
@@ -126,10 +120,14 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     /// Writes it.
     #[inline(always)]
     pub fn store(self, value: T, order: Ordering) {
+        Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        Self::ordered(order, || unsafe {
-            T::Bits::store_relaxed::<SHARED>(self.address.cast(), cast(value))
-        });
+        unsafe {
+            match order {
+                Ordering::Relaxed => T::Bits::store_relaxed::<SHARED>(self.address.cast(), cast(value)),
+                _ => T::Bits::store_release::<SHARED>(self.address.cast(), cast(value)),
+            }
+        }
     }
 
     /// Writes it, and returns what it was.
@@ -146,19 +144,18 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     #[inline(always)]
     pub fn compare_exchange(self, current: T, new: T, order: Ordering) -> Result<T, T> {
         let current: T::Bits = cast(current);
+        Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        let swap = || unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new)) };
-        let found = Self::ordered(order, swap);
+        let found = unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new), order) };
         if found == current { Ok(cast(found)) } else { Err(cast(found)) }
     }
 
     /// Adds to it. Integers wrap.
     #[inline(always)]
     pub fn fetch_add(self, value: T, order: Ordering) -> T {
-        match (T::KIND, order) {
-            (Kind::Float, _) if !SHARED && is_tiny_f32(value) => self.add_tiny_f32(value, order),
-            (Kind::Float, _) => self.update(Update::AddFloat, value, order),
-            (_, Ordering::Release) => self.update(Update::AddRelease, value, Ordering::Relaxed),
+        match T::KIND {
+            Kind::Float if !SHARED && is_tiny_f32(value) => self.add_tiny_f32(value, order),
+            Kind::Float => self.update(Update::AddFloat, value, order),
             _ => self.update(Update::Add, value, order),
         }
     }
@@ -168,18 +165,18 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     fn add_tiny_f32(self, value: T, order: Ordering) -> T {
         let (address, value) = (self.address.cast::<u32>(), cast::<T, f32>(value));
         let sum = |bits| (f32::from_bits(bits) + value).to_bits();
-        cast(Self::ordered(order, || {
-            // Zero is by far the commonest such value, and changes nothing but -0.0. So it takes one trip.
-            let mut seen = (-0.0_f32).to_bits();
-            loop {
-                // SAFETY: the promise made to `new`.
-                let found = unsafe { u32::compare_and_swap::<SHARED>(address, seen, sum(seen)) };
-                if found == seen || sum(found) == found {
-                    return found;
-                }
-                seen = found;
+        Self::fence_if_sequential(order);
+        // Zero is by far the commonest such value, and changes nothing but -0.0. So it takes one trip.
+        let mut seen = (-0.0_f32).to_bits();
+        loop {
+            // SAFETY: the promise made to `new`.
+            let found = unsafe { u32::compare_and_swap::<SHARED>(address, seen, sum(seen), order) };
+            // A swap that fails releases nothing.
+            if found == seen || (sum(found) == found && order == Ordering::Relaxed) {
+                return cast(found);
             }
-        }))
+            seen = found;
+        }
     }
 
     /// Lowers it to `value`. Floats compare as `total_cmp` has them.

@@ -55,6 +55,9 @@ pub const GROUP_RANGE: u32 = 64;
 /// The longest range for which a lane's own loop can beat the shuffles that share it with the warp.
 pub const SERIAL_RANGE: u32 = 8;
 
+/// The largest total for which a warp's merges are unrolled.
+pub const UNROLLED_TOTAL_BYTES: usize = 24;
+
 /// How many plain indices one of `for_each_nested` is taken to cost.
 pub const NESTED_COST: u32 = 32;
 
@@ -85,6 +88,9 @@ pub const HELPERS: f32 = 32.0;
 pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
 /// The same for `for_each_nested`, whose steps may each outlast a launch.
 pub const NESTED_HELPERS_IN_SMALL_GRID: f32 = 0.5;
+pub const NESTED_HELPERS: f32 = 32.0;
+pub const NESTED_THREADS: u32 = 256;
+pub const KEEP_RESTS: bool = true;
 
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.
@@ -105,7 +111,9 @@ pub const REDUCTION_BLOCKS: u32 = 10;
 /// The same for `for_each`.
 pub const LOOP_BLOCKS: u32 = 20;
 /// The same for `for_each_nested`.
-pub const NESTED_BLOCKS: u32 = 80;
+pub const NESTED_BLOCKS: u32 = 5;
+pub const NESTED_SPANS: u32 = 32;
+pub const PREFETCH: u32 = 0;
 
 /// The fewest steps of 32 indices for which a range that its site has no room for gets a grid of its own.
 pub const OWN_GRID_STEPS: u32 = 128;
@@ -159,6 +167,9 @@ pub const AMPLE_TASKS: u32 = 128;
 
 /// The same while other workers ask. A fork's children can be given away, and the fork itself cannot.
 pub const AMPLE_TASKS_WITH_ASKERS: u32 = 384;
+
+/// The largest cell whose call may start in registers. One that waits is then stored whole, used or not.
+pub const MOVED_CELL_BYTES: usize = 256;
 
 /// The failures in a row after which a worker stops trying to give, until its next turn.
 pub const GIFT_TRIES: u32 = 4;

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use crate::reduction::Reducer;
 use crate::sys;
+use crate::tuning::UNROLLED_TOTAL_BYTES;
 
 /// The lanes in a warp.
 pub const WARP_SIZE: u32 = 32;
@@ -93,9 +94,21 @@ pub fn reduce<T, R: Reducer<T>>(value: T, _: R) -> T {
     R::result(merge_totals(R::start(value), R::merge))
 }
 
+/// The five steps in which a warp merges totals. For a large `T` they stay a loop, since a kernel has several
+/// copies of it, which could outgrow the instruction cache.
+#[inline(always)]
+pub(crate) fn merge_steps<T>() -> impl Iterator<Item = u32> {
+    let is_rolled = size_of::<T>() > UNROLLED_TOTAL_BYTES;
+    (0..if is_rolled { sys::in_registers(5) } else { 5 }).inspect(move |_| {
+        if is_rolled {
+            sys::keep_rolled();
+        }
+    })
+}
+
 #[inline(always)]
 pub(crate) fn merge_totals<T: Pod>(mut total: T, merge: impl Fn(T, T) -> T) -> T {
-    for step in 0..5 {
+    for step in merge_steps::<T>() {
         total = merge(total, shuffle_xor(FULL_MASK, total, 16 >> step));
     }
     total

@@ -1,10 +1,12 @@
 //! A task that has started. It lies in a *cell* of its worker's memory until it has its value.
 
+use core::mem::MaybeUninit;
 use core::pin::Pin;
 use core::task::Poll;
 
 use bytemuck::Pod;
 
+use super::deque::Entry;
 use super::tasks::{Brood, Exchange, News};
 
 /// The two closures of one call of `recurse`.
@@ -24,11 +26,13 @@ pub struct Link(u32);
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    /// To a cell, from the first or the second child of a brood.
+    /// To a cell, from the first or the second child of a `join`.
     First = 0,
     Second = 1,
+    /// To a cell, from a child of a `reduce`.
+    Term = 2,
     /// To a cell, which is to make more children.
-    More = 2,
+    More = 3,
     /// To the worker that gave the task away.
     Loan = 4,
     Root = 5,
@@ -51,6 +55,12 @@ impl Link {
     #[inline(always)]
     pub fn is(self, kind: Kind) -> bool {
         self.0 & 7 == kind as u32
+    }
+
+    /// Whether it is a child's of a `join`.
+    #[inline(always)]
+    pub fn is_of_pair(self) -> bool {
+        self.0 & 6 == 0
     }
 
     /// Whether it leads to no cell of this worker's.
@@ -81,6 +91,18 @@ pub struct Item<T> {
     pub task: T,
 }
 
+impl<T: Pod> Entry for Item<T> {
+    #[inline(always)]
+    fn none() -> Self {
+        Self { link: Link::NONE, root: 0, task: T::zeroed() }
+    }
+
+    #[inline(always)]
+    fn is_some(&self) -> bool {
+        self.link != Link::NONE
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Head {
@@ -94,19 +116,26 @@ pub struct Head {
 #[repr(C, align(16))]
 pub struct Cell<R: Recursion> {
     pub head: Head,
+    /// The value of whichever child of a `join` has ended first. The call is polled only once it can have both.
+    pub early: MaybeUninit<R::Value>,
     pub call: R::Call,
 }
 
-/// What came of a poll.
-pub enum Progress<T, V> {
-    Waits(Brood<T>),
-    /// With these two, the cell is free.
-    Done(V),
-    Stops(V),
+/// What came of a poll. Unless the task waits, its cell is free.
+pub struct Progress<T, V> {
+    pub waits: bool,
+    /// The children that it has made, if it waits.
+    pub brood: Brood<T>,
+    /// Whether it has stopped its recursion.
+    pub stops: bool,
+    /// Its own, or the one that it has stopped with.
+    pub value: V,
+    /// How many it has begun.
+    pub forks: u32,
 }
 
 impl<R: Recursion> Cell<R> {
-    /// Polls the call in `cell`, and counts its new children in `head`. Also gives the forks that it began.
+    /// Polls the call in `cell`, and counts its new children in `head`.
     ///
     /// # Safety
     ///
@@ -115,29 +144,25 @@ impl<R: Recursion> Cell<R> {
     pub unsafe fn poll(
         cell: *mut Self,
         head: &mut Head,
-        news: Option<News<R::Value>>,
-    ) -> (Progress<R::Task, R::Value>, u32) {
+        news: News<R::Value>,
+    ) -> Progress<R::Task, R::Value> {
         let exchange = Exchange::new(news, head.awaited > 0);
         // SAFETY: the caller's promise, and a call stays in its cell until it is dropped.
         let polled = exchange.poll(unsafe { Pin::new_unchecked(&mut (*cell).call) });
-        let (brood, stop) = (exchange.brood.get(), exchange.stop.get());
+        let (brood, stops) = (exchange.brood.get(), exchange.stops.get());
         head.awaited += brood.len + u32::from(brood.has_more);
-        let is_sound = match polled {
-            Poll::Ready(_) => head.awaited == 0 && stop.is_none(),
-            Poll::Pending => (head.awaited == 0) == stop.is_some(),
+        let (is_sound, waits, value) = match polled {
+            Poll::Ready(value) => (head.awaited == 0 && !stops, false, value),
+            Poll::Pending => ((head.awaited == 0) == stops, !stops, exchange.last_word.get()),
         };
         assert!(
             is_sound && !exchange.has_news(),
             "a task must await each of its forks to its end, and can await nothing else"
         );
-        let progress = match polled {
-            Poll::Ready(value) => Progress::Done(value),
-            Poll::Pending => stop.map_or(Progress::Waits(brood), Progress::Stops),
-        };
-        if !matches!(progress, Progress::Waits(_)) {
+        if !waits {
             // SAFETY: as above, and nothing leads to the cell any more.
             unsafe { (&raw mut (*cell).call).drop_in_place() };
         }
-        (progress, exchange.forks.get())
+        Progress { waits, brood, stops, value, forks: exchange.forks.get() }
     }
 }

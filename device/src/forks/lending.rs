@@ -4,13 +4,14 @@
 use core::marker::PhantomData;
 
 use super::cell::{Item, Kind, Link, Recursion};
+use super::deque::Entry;
 use super::pool::{self, Pool};
 use super::run::Run;
 use crate::atomic::Atomic;
 use crate::sharing::gifts::{Inbox, Tray};
 use crate::sharing::offer::on_one_lane;
-use crate::thread;
 use crate::warp::{self, FULL_MASK, WARP_SIZE, rank_in};
+use crate::{sys, thread};
 
 /// Stands, in a cell of the giver's, for a task that it has given away.
 #[repr(C, align(16))]
@@ -98,20 +99,30 @@ impl<R: Recursion> Lender<R> {
         self.has_asked
     }
 
+    /// Whether [`read_mail`](Self::read_mail) is likely to find something, for a worker that has asked.
+    #[inline(always)]
+    pub fn has_mail(&self, run: Run) -> bool {
+        let has_answer = self.lent > 0 && !Inbox(word(run.pool, self.own_inbox())).is_empty();
+        let has_gift = warp::lane_id() == 0 && run.requests().has_gift(thread::block_idx_x());
+        warp::any(FULL_MASK, has_answer | has_gift)
+    }
+
     /// Looks into the inboxes, and gives the lane's part of a gift, if one has come.
     #[inline(always)]
-    pub fn read_mail(&mut self, run: Run) -> Option<Item<R::Task>> {
+    pub fn read_mail(&mut self, run: Run) -> Item<R::Task> {
         if self.lent > 0 && self.answers == 0 {
             self.answers = Inbox(word(run.pool, self.own_inbox())).take();
         }
-        self.has_asked.then_some(())?;
-        let giver = on_one_lane(|| run.requests().receive(thread::block_idx_x()).unwrap_or(0));
-        (giver != 0).then_some(())?;
+        let receive = || run.requests().receive(thread::block_idx_x()).unwrap_or(0);
+        let giver = if self.has_asked { on_one_lane(receive) } else { 0 };
+        if giver == 0 {
+            return Item::none();
+        }
         self.has_asked = false;
         warp::sync_warp(FULL_MASK);
         let (lane, tray) = (warp::lane_id(), tray(run.pool, giver));
         // SAFETY: the giver has laid out that many, and leaves them until the tray is emptied.
-        let item = (lane < tray.len()).then(|| unsafe { Self::item_on(run.pool, giver, lane).read() });
+        let item = if lane < tray.len() { unsafe { Self::item_on(run.pool, giver, lane).read() } } else { Item::none() };
         warp::sync_warp(FULL_MASK);
         if lane == 0 {
             tray.empty();
@@ -124,17 +135,17 @@ impl<R: Recursion> Lender<R> {
         self.answers != 0
     }
 
-    /// If the lane `wants` one and has one: an answer, and the place of the cell that it has freed.
+    /// A lane with no `link` gets that of an answer and its `value`, if it has one. Gives the cell that this frees, or 0.
     #[inline(always)]
-    pub fn next_answer(&mut self, pool: Pool, wants: bool) -> Option<(Link, R::Value, u32)> {
-        let place = if wants { self.answers } else { 0 };
+    pub fn take_answer(&mut self, pool: Pool, link: &mut Link, value: &mut R::Value) -> u32 {
+        let place = self.answers.only_if(*link == Link::NONE);
         self.lent -= warp::ballot(FULL_MASK, place != 0).count_ones();
-        (place != 0).then(|| {
+        if place != 0 {
             // SAFETY: it came through this lane's inbox.
             let loan = unsafe { pool.at::<Loan<R::Value>>(place).read() };
-            self.answers = loan.next;
-            (loan.link, loan.value, place)
-        })
+            (self.answers, *link, *value) = (loan.next, loan.link, sys::in_registers(loan.value));
+        }
+        place
     }
 
     /// A worker that seems to be asking, among 32 that `salt` picks. If every worker saw every request, they
@@ -171,9 +182,9 @@ impl<R: Recursion> Lender<R> {
     ///
     /// The request of `asker` must just have been accepted, and the cells must be large enough for a [`Loan`].
     #[inline(always)]
-    pub unsafe fn give(&mut self, run: Run, asker: u32, task: Option<(Item<R::Task>, u32)>) {
-        let lanes = warp::ballot(FULL_MASK, task.is_some());
-        if let Some((item, cell)) = task {
+    pub unsafe fn give(&mut self, run: Run, asker: u32, item: Item<R::Task>, cell: u32) {
+        let lanes = warp::ballot(FULL_MASK, item.is_some());
+        if item.is_some() {
             let loan = run.pool.at::<Loan<R::Value>>(cell);
             // SAFETY: the caller's promise, and the tray was found empty.
             unsafe {

@@ -1,11 +1,13 @@
 //! Fork and join: recursion whose results come back. `README.md` in this folder says how it works.
 
 mod cell;
+mod chunks;
 mod deque;
 mod lending;
 mod pool;
 mod run;
 mod tasks;
+mod values;
 mod worker;
 
 use core::marker::PhantomData;

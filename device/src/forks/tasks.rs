@@ -11,6 +11,7 @@ use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use bytemuck::Pod;
 
+use super::values::Values;
 use crate::reduction::Reducer;
 use crate::sys;
 
@@ -47,25 +48,17 @@ impl<T: Pod, V: Pod> Tasks<T, V> {
     /// Runs two tasks, perhaps at once, and gives their values in the same order.
     #[inline(always)]
     pub fn join(self, first: T, second: T) -> impl Future<Output = (V, V)> {
-        enum State<T, V> {
-            New(T, T),
-            Forked,
-            HasOne(V),
-        }
-        let mut state = State::New(first, second);
+        let mut is_new = true;
         poll_fn(
             #[inline(always)]
             move |context| {
                 let exchange = Exchange::<T, V>::of(context);
-                if let State::New(first, second) = state {
+                if is_new {
                     exchange.begin_fork();
-                    exchange.brood.set(Brood { first, second, len: 2, has_more: false });
-                    state = State::Forked;
-                } else if let Some(News::Value { value, is_second }) = exchange.news.take() {
-                    if let State::HasOne(other) = state {
-                        return Poll::Ready(if is_second { (other, value) } else { (value, other) });
-                    }
-                    state = State::HasOne(value);
+                    is_new = false;
+                    exchange.brood.set(Brood { first, second, len: 2, is_pair: true, has_more: false });
+                } else if exchange.takes_news(Cause::Pair) {
+                    return Poll::Ready(exchange.news.pair);
                 }
                 Poll::Pending
             },
@@ -92,21 +85,18 @@ impl<T: Pod, V: Pod> Tasks<T, V> {
                     exchange.begin_fork();
                     is_new = false;
                     true
+                } else if exchange.takes_news(Cause::Terms) {
+                    total = exchange.news.terms.fold(total, |total, value| R::merge(total, R::start(value)));
+                    exchange.news.wants_more
                 } else {
-                    match exchange.news.take() {
-                        None => return Poll::Pending,
-                        Some(News::More) => true,
-                        Some(News::Value { value, .. }) => {
-                            total = R::merge(total, R::start(value));
-                            false
-                        }
-                    }
+                    return Poll::Pending;
                 };
                 if wants_more && let Some(first) = children.next() {
                     let second = children.next();
                     let has_more = second.is_some() && children.size_hint().1 != Some(0);
                     let len = 1 + u32::from(second.is_some());
-                    exchange.brood.set(Brood { first, second: second.unwrap_or(first), len, has_more });
+                    let second = second.unwrap_or(first);
+                    exchange.brood.set(Brood { first, second, len, is_pair: false, has_more });
                     return Poll::Pending;
                 }
                 if exchange.is_waiting { Poll::Pending } else { Poll::Ready(R::result(total)) }
@@ -125,22 +115,38 @@ impl<T: Pod, V: Pod> Tasks<T, V> {
             move |context| {
                 let exchange = Exchange::<T, V>::of(context);
                 exchange.assert_no_fork();
-                exchange.stop.set(Some(value));
+                exchange.stops.set(true);
+                exchange.last_word.set(value);
                 Poll::Pending
             },
         )
     }
 }
 
-/// Why a task is polled again.
+/// Why a task is polled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Start,
+    /// Its `join` has both values.
+    Pair,
+    /// Its `reduce` has some values, or is to make more children.
+    Terms,
+}
+
+/// A [`Cause`] and what goes with it. It is no enum for the reason given at [`Entry`](super::deque::Entry).
 #[derive(Clone, Copy)]
-pub enum News<V> {
-    Value {
-        value: V,
-        is_second: bool,
-    },
-    /// Its fork is to make more children.
-    More,
+pub struct News<V> {
+    pub cause: Cause,
+    pub pair: (V, V),
+    pub terms: Values<V>,
+    pub wants_more: bool,
+}
+
+impl<V: Pod> News<V> {
+    #[inline(always)]
+    pub fn of(cause: Cause) -> Self {
+        Self { cause, pair: (V::zeroed(), V::zeroed()), terms: Values::of(0, V::zeroed()), wants_more: true }
+    }
 }
 
 /// The children that one poll has made.
@@ -150,13 +156,15 @@ pub struct Brood<T> {
     pub second: T,
     /// How many of those two are children.
     pub len: u32,
+    /// Whether they are a `join`'s.
+    pub is_pair: bool,
     pub has_more: bool,
 }
 
 impl<T: Pod> Brood<T> {
     #[inline(always)]
     pub fn none() -> Self {
-        Self { first: T::zeroed(), second: T::zeroed(), len: 0, has_more: false }
+        Self { first: T::zeroed(), second: T::zeroed(), len: 0, is_pair: false, has_more: false }
     }
 }
 
@@ -167,9 +175,13 @@ pub struct Exchange<T, V> {
     types: TypeId,
     /// Whether the task has more news to come after this.
     is_waiting: bool,
-    news: Cell<Option<News<V>>>,
+    news: News<V>,
+    /// Whether no fork has taken it yet.
+    has_news: Cell<bool>,
     pub brood: Cell<Brood<T>>,
-    pub stop: Cell<Option<V>>,
+    /// Whether the task has stopped its recursion, and with what value.
+    pub stops: Cell<bool>,
+    pub last_word: Cell<V>,
     /// How many the poll has begun. All but the last had no children.
     pub forks: Cell<u32>,
 }
@@ -180,14 +192,15 @@ static WAKER: RawWakerVTable =
 
 impl<T: Pod, V: Pod> Exchange<T, V> {
     #[inline(always)]
-    pub fn new(news: Option<News<V>>, is_waiting: bool) -> Self {
-        let (types, news) = (TypeId::of::<(T, V)>(), Cell::new(news));
+    pub fn new(news: News<V>, is_waiting: bool) -> Self {
         Self {
-            types,
+            types: TypeId::of::<(T, V)>(),
             is_waiting,
             news,
+            has_news: Cell::new(news.cause != Cause::Start),
             brood: Cell::new(Brood::none()),
-            stop: Cell::new(None),
+            stops: Cell::new(false),
+            last_word: Cell::new(V::zeroed()),
             forks: Cell::new(0),
         }
     }
@@ -215,16 +228,20 @@ impl<T: Pod, V: Pod> Exchange<T, V> {
         }
     }
 
-    /// Whether no fork has taken the news.
     #[inline(always)]
     pub fn has_news(&self) -> bool {
-        self.news.get().is_some()
+        self.has_news.get()
+    }
+
+    #[inline(always)]
+    fn takes_news(&self, cause: Cause) -> bool {
+        self.news.cause == cause && self.has_news.replace(false)
     }
 
     #[inline(always)]
     fn assert_no_fork(&self) {
         assert!(
-            !self.is_waiting && !self.has_news() && self.brood.get().len == 0 && self.stop.get().is_none(),
+            !self.is_waiting && !self.has_news() && self.brood.get().len == 0 && !self.stops.get(),
             "a task must await one fork to its end before it begins another"
         );
     }

@@ -19,7 +19,7 @@ use crate::runtime::kernel::Kernel;
 use crate::sharing::is_whole_warp;
 use crate::sharing::offer::on_one_lane;
 use crate::sharing::stage;
-use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, REDUCTION_BLOCKS};
+use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_SPANS, NESTED_THREADS, RANGE_THREADS, REDUCTION_BLOCKS};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::{sys, thread};
 
@@ -69,6 +69,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total) -> bool {
                 (_, true) => NESTED_BLOCKS,
                 _ => LOOP_BLOCKS,
             },
+            threads: if J::NESTS { NESTED_THREADS } else { RANGE_THREADS },
             range_bytes: size_of::<Queued<J>>() as u32,
             total_bytes: if J::REDUCES { size_of::<Aligned<J::Total>>() as u32 } else { 0 },
         }
@@ -85,7 +86,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total) -> bool {
         let mut single =
             Single { plan: MaybeUninit::uninit(), range: queued(0), _padding: MaybeUninit::uninit() };
         size_of::<Single<J>>() <= MAX_ARG_BYTES
-            && child.launch_single(code::<J>(), (&raw mut single).cast(), steps)
+            && child.launch_single(code::<J>(), (&raw mut single).cast(), steps, room.first_step)
     }
 }
 
@@ -151,8 +152,11 @@ unsafe fn run_span<J: Job>(scope: Scope, plan: Plan) {
         }
         let last = range(len - 1);
         let steps = (*last).first_step + u64::from((*last).len.div_ceil(WARP_SIZE));
-        let span = Span::new::<J>(steps, plan.warps as u32);
-        let step = u64::from(thread::index_1d() / WARP_SIZE) * span.steps();
+        let warps = plan.warps as u32;
+        let span = Span::new::<J>(steps, if J::NESTS { warps * NESTED_SPANS } else { warps });
+        let mut own = thread::index_1d() / WARP_SIZE;
+        loop {
+        let step = u64::from(own) * span.steps();
         if step >= steps {
             return;
         }
@@ -169,6 +173,11 @@ unsafe fn run_span<J: Job>(scope: Scope, plan: Plan) {
                 contribute(range, totals.cast(), span, skipped, steps, total);
             }
             (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
+        }
+        if !J::NESTS || !is_whole_warp() {
+            return;
+        }
+        own = warps + on_one_lane(|| Atomic::global(&raw mut (*last).steps_done).fetch_add(1, Relaxed));
         }
     }
 }

@@ -6,10 +6,8 @@ use crate::admission::{self, FrameRef, Request};
 use crate::runtime::context;
 use crate::sharing::site::{self, Site};
 use crate::sys::{self, RawStream};
-use crate::tuning::{OWN_GRID_STEPS, RANGE_THREADS, STEPS_PER_CHILD_WARP};
+use crate::tuning::{OWN_GRID_STEPS, RESIDENT_THREADS, STEPS_PER_CHILD_WARP};
 use crate::warp::WARP_SIZE;
-
-const BLOCK_WARPS: u32 = RANGE_THREADS / WARP_SIZE;
 
 /// The arguments of a child grid.
 #[repr(C)]
@@ -32,21 +30,24 @@ pub struct Child {
     /// The same for a grid that keeps one range in its frame.
     pub single_info: &'static KernelInfo,
     pub blocks_per_multiprocessor: u32,
+    pub threads: u32,
     /// The sizes of a queued range, and of a total; that is 0 if there is none.
     pub range_bytes: u32,
     pub total_bytes: u32,
 }
 
-/// Room for one range. The address is null if there is none.
+/// Room for one range.
 pub struct Reserved {
+    /// Null if there is none.
     pub address: *mut u8,
+    /// The steps of the site's earlier ranges.
     pub first_step: u64,
 }
 
 impl Child {
     #[inline(always)]
     fn most_warps(&self) -> u32 {
-        u32::from(context::header().settings.multiprocessors) * self.blocks_per_multiprocessor * BLOCK_WARPS
+        u32::from(context::header().settings.multiprocessors) * self.blocks_per_multiprocessor * (self.threads / WARP_SIZE)
     }
 
     /// How many warps have room for their totals in a frame, after `taken` bytes. The first needs none.
@@ -64,7 +65,7 @@ impl Child {
             args: plan.cast(),
             // Only at its parent's end does a site hold all its ranges.
             stream: if is_single { RawStream::FireAndForget } else { RawStream::Tail },
-            grid: Grid::new(warps.div_ceil(BLOCK_WARPS), RANGE_THREADS),
+            grid: Grid::new(warps.div_ceil(self.threads / WARP_SIZE), self.threads),
             arg_words: kernel.kept_words(),
             position: 0,
             class: Class::Ranges,
@@ -93,28 +94,32 @@ impl Child {
             true
         };
         // SAFETY: the caller's promise.
-        let room = unsafe {
-            site::find_or_make::<RangeQueue>(entry, self.range_bytes, launch)
-                .and_then(|site| site::reserve::<RangeQueue>(site, self.range_bytes, steps))
-        };
-        let (address, first_step) = room.unwrap_or_default();
-        if room.is_some() {
+        unsafe {
+            let site = site::find_or_make::<RangeQueue>(entry, self.range_bytes, launch);
+            let room = site.and_then(|site| site::reserve::<RangeQueue>(site, self.range_bytes, steps));
+            let Some((address, first_step)) = room else {
+                let first_step = site.map_or(0, |site| site::steps_asked(site));
+                return Reserved { address: core::ptr::null_mut(), first_step };
+            };
             context::note_launch();
+            Reserved { address, first_step }
         }
-        Reserved { address, first_step }
     }
 
     /// Launches or queues a grid for one range of `steps` steps, if that is worth a launch and can be done.
-    /// Such a grid needs no room but its slot's.
+    /// Such a grid needs no room but its slot's. `others` are the steps of the call's other ranges.
     ///
     /// # Safety
     ///
     /// As for [`reserve`](Self::reserve). `plan` must be followed by the range, as `single_info` describes.
     #[inline(never)]
-    pub unsafe fn launch_single(&self, entry: *const (), plan: *mut Plan, steps: u32) -> bool {
+    pub unsafe fn launch_single(&self, entry: *const (), plan: *mut Plan, steps: u32, others: u64) -> bool {
         sys::mark_cold();
+        let resident_warps = u32::from(context::header().settings.multiprocessors) * (RESIDENT_THREADS / WARP_SIZE);
+        // Among so many others, no warp would end later for running it than their child grid's do.
+        let is_ordinary = u64::from(steps) * u64::from(resident_warps) < others;
         // Where slots never come back, each that goes raises the price of the next.
-        if steps >> admission::scarcity(context::header()) < OWN_GRID_STEPS {
+        if is_ordinary || steps >> admission::scarcity(context::header()) < OWN_GRID_STEPS {
             return false;
         }
         let in_frame = self.warps_in_frame(8 * self.single_info.kept_words());

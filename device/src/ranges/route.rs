@@ -66,7 +66,8 @@ pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     let helpers = match (2.0 * crowd.warps < crowd.resident_warps, nests) {
         (true, true) => NESTED_HELPERS_IN_SMALL_GRID,
         (true, false) => HELPERS_IN_SMALL_GRID,
-        (false, _) => HELPERS,
+        (false, true) => crate::tuning::NESTED_HELPERS,
+        (false, false) => HELPERS,
     };
     // The cap bounds how long a float sum's chain of additions can get.
     let long = (long(scope, nests, crowd) * slack(scope, nests, crowd)).min(4096.0);

@@ -53,7 +53,7 @@ impl Row {
             return total;
         }
         let lanes_below = warp::lane_id().wrapping_sub(owner.begin.saturating_sub(base));
-        for step in 0..5 {
+        for step in warp::merge_steps::<J::Total>() {
             let below = warp::shuffle_up(FULL_MASK, total, 1 << step);
             if lanes_below >= 1 << step {
                 total = J::merge(below, total);

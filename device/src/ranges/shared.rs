@@ -263,6 +263,12 @@ impl Begun {
     }
 }
 
+/// How much of a range goes to a child grid. A nested body wants a whole warp, which a last step would not give it.
+#[inline(always)]
+pub fn queued_len<J: Job>(len: u32) -> u32 {
+    if J::NESTS && crate::tuning::KEEP_RESTS { len - len % WARP_SIZE } else { len }
+}
+
 /// Sends each lane's range on its `route`: to a child grid, or with the others' into an offer.
 ///
 /// # Safety
@@ -273,7 +279,7 @@ pub unsafe fn begin<J: Job>(scope: Scope, route: Route, start: u32, len: u32, jo
     sys::mark_cold();
     // SAFETY: a range with a route has indices.
     let is_queued =
-        route == Route::Child && child::enqueue(start, len, unsafe { job.assume_init_read() }, J::NOTHING);
+        route == Route::Child && child::enqueue(start, queued_len::<J>(len), unsafe { job.assume_init_read() }, J::NOTHING);
     let is_offered =
         !is_queued && route != Route::Keep && len / WARP_SIZE >= route::least_part(scope, J::NESTS);
     let (steps, mut notice) =

@@ -49,7 +49,7 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     let lengths_vary = warp::any(FULL_MASK, len >= WARP_SIZE);
 
     // The warp's own work comes first, which gives helpers time to find the offer.
-    let taken = if begun.is_queued() { len } else { begun.steps() * WARP_SIZE };
+    let taken = if begun.is_queued() { shared::queued_len::<J>(len) } else { begun.steps() * WARP_SIZE };
     // SAFETY: the caller's promise.
     let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job) }) else { return };
     if can_share::<J>() && warp::any(FULL_MASK, begun.steps() > 0) {

@@ -9,13 +9,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::ReproducibleSum;
 use super::combine::Combine;
+use crate::sys;
 
 #[repr(C, packed(4))]
 #[derive(Clone, Copy)]
 pub struct Bins<const N: usize> {
     /// From the highest bin down. Each holds 2³² digits.
     sums: [i64; N],
-    /// The number of the highest, above a bit for each sign of infinity that has been met. A NaN sets both.
+    /// The number of the highest, from 1, above a bit for each sign of infinity that has been met. A NaN sets
+    /// both. It is 0 while all terms are.
     top: u32,
 }
 
@@ -28,6 +30,9 @@ const POSITIVE_INFINITY: u32 = 1;
 const NEGATIVE_INFINITY: u32 = 2;
 const INFINITIES: u32 = POSITIVE_INFINITY | NEGATIVE_INFINITY;
 const BIN: u32 = 4;
+/// How far below the least subnormal the first bin begins. That puts 1 in the middle of a bin, so terms from
+/// 2⁻¹⁶ to 2¹⁶ share their highest, and merge by plain additions.
+const MARGIN: u32 = 18;
 
 impl<const N: usize> Bins<N> {
     const ZERO: Self = Self { sums: [0; N], top: 0 };
@@ -38,13 +43,9 @@ impl<const N: usize> Bins<N> {
         let is_negative = bits >> (fraction_bits + exponent_bits) != 0;
         let exponent = (bits >> fraction_bits) as u32 & ((1 << exponent_bits) - 1);
         let fraction = bits & ((1 << fraction_bits) - 1);
-        if exponent == (1 << exponent_bits) - 1 {
-            let top = if fraction != 0 { INFINITIES } else { POSITIVE_INFINITY << u32::from(is_negative) };
-            return Self { top, ..Self::ZERO };
-        }
-        // The float is `digits` times 2 to the `place`, in units of the least subnormal.
+        // The float is `digits` times 2 to the `place`, in units of the first bin.
         let (digits, place) =
-            ((fraction | u64::from(exponent > 0) << fraction_bits) as i64, exponent.max(1) - 1);
+            ((fraction | u64::from(exponent > 0) << fraction_bits) as i64, exponent.max(1) - 1 + MARGIN);
         let digits = if is_negative { -digits } else { digits };
         // Digits of either sign make dropping the lower ones a rounding to nearest.
         let split = |number: i64| (i64::from(number as i32), (number - i64::from(number as i32)) >> 32);
@@ -57,20 +58,32 @@ impl<const N: usize> Bins<N> {
         } else {
             (sums[0], sums[1], sums[2]) = (highest, middle, lowest);
         }
-        Self { sums, top: place / 32 * BIN }
+        let top = match (exponent == (1 << exponent_bits) - 1, fraction) {
+            (false, _) if digits == 0 => 0,
+            (false, _) => (place / 32 + 1) * BIN,
+            (true, 0) => POSITIVE_INFINITY << u32::from(is_negative),
+            (true, _) => INFINITIES,
+        };
+        Self { sums, top }
     }
 
     #[inline(always)]
-    fn merge(a: Self, b: Self) -> Self {
-        let (high, low) = if a.top >= b.top { (a, b) } else { (b, a) };
-        let (mut sums, lower, gap) = (high.sums, low.sums, high.top / BIN - low.top / BIN);
-        for (bin, sum) in sums.iter_mut().enumerate() {
-            // An index that is not constant would put the array on the stack.
-            let theirs =
-                (0..=bin).fold(0, |found, at| if gap as usize == bin - at { lower[at] } else { found });
-            *sum = sum.wrapping_add(theirs);
+    fn merge(mut a: Self, mut b: Self) -> Self {
+        // A loop is the least code. A kernel has dozens of merges, and they can outgrow the instruction cache.
+        while (a.top ^ b.top >= BIN) & (a.top.min(b.top) >= BIN) {
+            sys::keep_rolled();
+            if a.top < b.top { a.raise() } else { b.raise() }
         }
-        Self { sums, top: high.top | low.top & INFINITIES }
+        let (ours, theirs) = (a.sums, b.sums);
+        Self { sums: core::array::from_fn(|bin| ours[bin].wrapping_add(theirs[bin])), top: a.top | b.top }
+    }
+
+    /// Gives up the lowest bin for one above the highest.
+    #[inline(always)]
+    fn raise(&mut self) {
+        let sums = self.sums;
+        self.sums = core::array::from_fn(|bin| if bin > 0 { sums[bin - 1] } else { 0 });
+        self.top += BIN;
     }
 
     /// `least_exponent` is that of the least subnormal. A term's own lowest bin is the last but one.
@@ -90,7 +103,7 @@ impl<const N: usize> Bins<N> {
             sums[bin] = digit;
         }
         let units = sums.iter().fold(0.0, |higher, &sum| higher * 4_294_967_296.0 + sum as f64);
-        let exponent = least_exponent + 32 * ((self.top / BIN) as i32 - 1);
+        let exponent = least_exponent - MARGIN as i32 + 32 * ((self.top / BIN) as i32 - 2);
         let power = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);
         units * power(exponent / 2) * power(exponent - exponent / 2)
     }

@@ -69,10 +69,15 @@ impl Requests {
         self.letterbox(worker).store(place, Release);
     }
 
+    #[inline(always)]
+    pub fn has_gift(self, worker: u32) -> bool {
+        self.letterbox(worker).load(Relaxed) != 0
+    }
+
     /// The place of the gift that `worker` has asked for, if it has come.
     #[inline(always)]
     pub fn receive(self, worker: u32) -> Option<u32> {
-        (self.letterbox(worker).load(Relaxed) != 0).then(|| self.letterbox(worker).load(Acquire))
+        self.has_gift(worker).then(|| self.letterbox(worker).load(Acquire))
     }
 }
 
@@ -124,8 +129,13 @@ impl Inbox {
     }
 
     #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.0.load(Relaxed) == 0
+    }
+
+    #[inline(always)]
     pub fn take(self) -> u32 {
-        if self.0.load(Relaxed) == 0 { 0 } else { self.0.swap(0, Acquire) }
+        if self.is_empty() { 0 } else { self.0.swap(0, Acquire) }
     }
 }
 

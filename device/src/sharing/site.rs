@@ -183,6 +183,17 @@ pub unsafe fn is_full(site: *mut Site) -> bool {
     count_of(unsafe { Atomic::global(&raw mut (*site).counter) }.load(Relaxed)) >= MAX_RANGES
 }
 
+/// The steps that it has been asked for, those that found no room included.
+///
+/// # Safety
+///
+/// As for [`is_full`].
+#[inline(always)]
+pub unsafe fn steps_asked(site: *mut Site) -> u64 {
+    // SAFETY: while the grid runs, the counter is only used atomically.
+    unsafe { Atomic::global(&raw mut (*site).counter) }.load(Relaxed) >> COUNT_BITS
+}
+
 #[inline(always)]
 fn count_of(counter: u64) -> u32 {
     counter as u32 & ((1 << COUNT_BITS) - 1)

@@ -11,6 +11,8 @@ mod cpu;
 mod gpu;
 pub mod marker;
 
+use core::sync::atomic::Ordering;
+
 #[cfg(not(target_arch = "nvptx64"))]
 pub use cpu::*;
 #[cfg(target_arch = "nvptx64")]
@@ -30,19 +32,18 @@ pub trait Word: bytemuck::Pod {
     unsafe fn load_relaxed<const SHARED: bool>(address: *const Self) -> Self;
     unsafe fn load_acquire<const SHARED: bool>(address: *const Self) -> Self;
     unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self);
+    unsafe fn store_release<const SHARED: bool>(address: *mut Self, value: Self);
 }
 
-/// A word with relaxed read-modify-write operations, under the rules of [`Word`].
+/// A word with read-modify-write operations, under the rules of [`Word`]. `SeqCst` may count as `AcqRel`.
 pub trait AtomicWord: Word + PartialEq {
-    unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self) -> Self;
-    unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self) -> Self;
+    unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self, order: Ordering) -> Self;
+    unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self, order: Ordering) -> Self;
 }
 
 #[derive(Clone, Copy)]
 pub enum Update {
     Add,
-    /// The one update that is not relaxed. A fence before an `Add` would also empty the cache.
-    AddRelease,
     AddFloat,
     Min,
     MinSigned,
@@ -101,6 +102,11 @@ pub struct Resources {
     pub static_shared_bytes: u32,
     pub local_bytes: u32,
 }
+
+/// The most that one instruction loads or stores. It may hold padding.
+#[repr(C, align(16))]
+#[derive(Clone, Copy)]
+pub struct Chunk([core::mem::MaybeUninit<u32>; 4]);
 
 /// Eight bytes of a kernel's arguments, which may be padding.
 pub type ArgWord = core::mem::MaybeUninit<u64>;

@@ -36,6 +36,13 @@ pub fn last_row_long(scope: Scope, skips: bool, len: u32, values: Slice<f32>, su
     }
 }
 
+/// The same from a child grid, so that the launch has a queue for grids that find no slot.
+#[kernel]
+pub fn rows_in_child(scope: Scope, skips: bool, len: u32, values: Slice<f32>, sums: SliceMut<f32>) {
+    let blocks = sums.len().div_ceil(256);
+    launch!(scope, last_row_long<<<blocks, 256, 0, FireAndForget>>>(skips, len, values, sums));
+}
+
 #[kernel]
 fn sum_all(scope: Scope, item: u32, values: Slice<f32>, sums: SliceMut<f32>) {
     scope.reduce(0..values.len(), move |at| values.get_or(at, 0.0), Sum, move |sum| sums.set(item, sum));

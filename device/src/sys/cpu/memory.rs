@@ -1,12 +1,12 @@
 //! Loads, stores and atomics on the CPU.
 
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::Access;
 #[cfg(test)]
 use super::model;
-use crate::sys::{ArgWord, AtomicWord, Update, Word};
+use crate::sys::{ArgWord, AtomicWord, Chunk, Update, Word};
 
 /// Every atomic operation goes through here, which is where a seeded run or a model may switch threads.
 ///
@@ -64,7 +64,13 @@ macro_rules! words {
             #[inline]
             unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self) {
                 // SAFETY: the caller's promise.
-                unsafe { step(address, SHARED, Access::Store, || <$atomic>::from_ptr(address).store(value, Relaxed)) }
+                unsafe { step(address, SHARED, Access::Store(Relaxed), || <$atomic>::from_ptr(address).store(value, Relaxed)) }
+            }
+
+            #[inline]
+            unsafe fn store_release<const SHARED: bool>(address: *mut Self, value: Self) {
+                // SAFETY: the caller's promise.
+                unsafe { step(address, SHARED, Access::Store(Release), || <$atomic>::from_ptr(address).store(value, Release)) }
             }
         }
     )*};
@@ -75,35 +81,35 @@ macro_rules! atomic_words {
     ($($word:ty: $atomic:ty, $signed:ty, $float:ty;)*) => {$(
         impl AtomicWord for $word {
             #[inline]
-            unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self) -> Self {
+            unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self, order: Ordering) -> Self {
                 // SAFETY: the caller's promise.
                 let cell = unsafe { <$atomic>::from_ptr(address) };
-                let order = if matches!(update, Update::AddRelease) { Release } else { Relaxed };
                 let operation = || match update {
-                    Update::Add | Update::AddRelease => cell.fetch_add(value, order),
-                    Update::Min => cell.fetch_min(value, Relaxed),
-                    Update::Max => cell.fetch_max(value, Relaxed),
-                    Update::And => cell.fetch_and(value, Relaxed),
-                    Update::Or => cell.fetch_or(value, Relaxed),
-                    Update::Xor => cell.fetch_xor(value, Relaxed),
-                    Update::Swap => cell.swap(value, Relaxed),
-                    Update::AddFloat => cell.update(Relaxed, Relaxed, |old| {
+                    Update::Add => cell.fetch_add(value, order),
+                    Update::Min => cell.fetch_min(value, order),
+                    Update::Max => cell.fetch_max(value, order),
+                    Update::And => cell.fetch_and(value, order),
+                    Update::Or => cell.fetch_or(value, order),
+                    Update::Xor => cell.fetch_xor(value, order),
+                    Update::Swap => cell.swap(value, order),
+                    Update::AddFloat => cell.update(order, Relaxed, |old| {
                         (<$float>::from_bits(old) + <$float>::from_bits(value)).to_bits()
                     }),
-                    Update::MinSigned => cell.update(Relaxed, Relaxed, |old| (old as $signed).min(value as $signed) as Self),
-                    Update::MaxSigned => cell.update(Relaxed, Relaxed, |old| (old as $signed).max(value as $signed) as Self),
+                    Update::MinSigned => cell.update(order, Relaxed, |old| (old as $signed).min(value as $signed) as Self),
+                    Update::MaxSigned => cell.update(order, Relaxed, |old| (old as $signed).max(value as $signed) as Self),
                 };
                 // SAFETY: the caller's promise.
                 unsafe { step(address, SHARED, Access::Update(order), operation) }
             }
 
             #[inline]
-            unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self) -> Self {
+            unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self, order: Ordering) -> Self {
                 // SAFETY: the caller's promise.
                 let cell = unsafe { <$atomic>::from_ptr(address) };
-                let operation = || cell.compare_exchange(current, new, Relaxed, Relaxed).unwrap_or_else(|found| found);
+                let on_failure = if matches!(order, Relaxed | Release) { Relaxed } else { Acquire };
+                let operation = || cell.compare_exchange(current, new, order, on_failure).unwrap_or_else(|found| found);
                 // SAFETY: the caller's promise.
-                unsafe { step(address, SHARED, Access::Update(Relaxed), operation) }
+                unsafe { step(address, SHARED, Access::Update(order), operation) }
             }
         }
     )*};
@@ -138,5 +144,24 @@ pub unsafe fn store_arg(address: *mut ArgWord, word: ArgWord) {
 #[inline(always)]
 pub unsafe fn add_unanswered(address: *mut u64, value: u64) {
     // SAFETY: the caller's promise.
-    unsafe { u64::update::<false>(address, Update::Add, value) };
+    unsafe { u64::update::<false>(address, Update::Add, value, Relaxed) };
 }
+
+/// # Safety
+///
+/// As for `ptr::write`.
+pub unsafe fn store_chunk(address: *mut Chunk, chunk: Chunk) {
+    // SAFETY: the caller's promise.
+    unsafe { address.write(chunk) };
+}
+
+/// # Safety
+///
+/// As for `ptr::read`.
+pub unsafe fn load_chunk(address: *const Chunk) -> Chunk {
+    // SAFETY: the caller's promise.
+    unsafe { address.read() }
+}
+
+pub unsafe fn prefetch(_: *const u32) {}
+pub unsafe fn touch(_: *const u32) {}

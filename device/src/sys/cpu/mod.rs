@@ -26,7 +26,7 @@ use self::model::thread as cpu;
 #[cfg_attr(not(test), expect(dead_code, reason = "only a model asks for the ordering"))]
 enum Access {
     Load(Ordering),
-    Store,
+    Store(Ordering),
     Update(Ordering),
 }
 
@@ -42,6 +42,14 @@ pub fn keep_rolled() {}
 
 pub fn in_registers<T: Copy>(value: T) -> T {
     value
+}
+
+pub fn is_never(_: bool) -> bool {
+    false
+}
+
+pub fn is_unobserved<T>(_: *const T) -> bool {
+    false
 }
 
 pub fn sleep(_: u32) {

@@ -201,7 +201,7 @@ pub(super) unsafe fn access<W, R>(address: *mut W, access: Access, operation: im
         Access::Load(order) => atomic.load(order),
         Access::Update(order) => atomic.swap(version, order),
         // Loom does not order a plain store after an update that it races with, and so would lose the store.
-        Access::Store => atomic.swap(version, Relaxed),
+        Access::Store(order) => atomic.swap(version, order),
     };
     with(|execution| {
         let word = &mut execution.words[word];

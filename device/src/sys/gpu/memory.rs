@@ -4,8 +4,9 @@
 //! instructions. Global memory has the same address in its own space as in the generic one.
 
 use core::arch::asm;
+use core::sync::atomic::Ordering;
 
-use crate::sys::{ArgWord, AtomicWord, Update, Word};
+use crate::sys::{ArgWord, AtomicWord, Chunk, Update, Word};
 
 /// One instruction, at the scope that its memory can be shared at.
 macro_rules! scoped {
@@ -17,6 +18,19 @@ macro_rules! scoped {
             } else {
                 asm!(concat!($op, ".gpu.global", $rest), $($operands)*, options(nostack))
             }
+        }
+    };
+}
+
+/// The same for an `atom`. A fence would order it too, but would both wait for earlier stores and empty the cache,
+/// where a release does only the first and an acquire only the second.
+macro_rules! atom {
+    ($shared:expr, $order:expr, $rest:expr, $($operands:tt)*) => {
+        match $order {
+            Ordering::Relaxed => scoped!($shared, "atom.relaxed", $rest, $($operands)*),
+            Ordering::Acquire => scoped!($shared, "atom.acquire", $rest, $($operands)*),
+            Ordering::Release => scoped!($shared, "atom.release", $rest, $($operands)*),
+            _ => scoped!($shared, "atom.acq_rel", $rest, $($operands)*),
         }
     };
 }
@@ -90,6 +104,11 @@ macro_rules! words {
             unsafe fn store_relaxed<const SHARED: bool>(address: *mut Self, value: Self) {
                 scoped!(SHARED, "st.relaxed", concat!($suffix, " [{}], {};"), in(reg64) address, in($reg) value as $held);
             }
+
+            #[inline(always)]
+            unsafe fn store_release<const SHARED: bool>(address: *mut Self, value: Self) {
+                scoped!(SHARED, "st.release", concat!($suffix, " [{}], {};"), in(reg64) address, in($reg) value as $held);
+            }
         }
     )*};
 }
@@ -104,40 +123,36 @@ macro_rules! atomic_words {
     ($($word:ty: $reg:ident, $bits:literal;)*) => {$(
         impl AtomicWord for $word {
             #[inline(always)]
-            unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self) -> Self {
+            unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self, order: Ordering) -> Self {
                 let old;
-                macro_rules! atom {
+                macro_rules! with {
                     ($op:literal) => {
-                        atom!("atom.relaxed", $op)
-                    };
-                    ($order:literal, $op:literal) => {
-                        scoped!(
-                            SHARED, $order, concat!($op, $bits, " {}, [{}], {};"),
+                        atom!(
+                            SHARED, order, concat!($op, $bits, " {}, [{}], {};"),
                             out($reg) old, in(reg64) address, in($reg) value
                         )
                     };
                 }
                 match update {
-                    Update::Add => atom!(".add.u"),
-                    Update::AddRelease => atom!("atom.release", ".add.u"),
-                    Update::AddFloat => atom!(".add.f"),
-                    Update::Min => atom!(".min.u"),
-                    Update::MinSigned => atom!(".min.s"),
-                    Update::Max => atom!(".max.u"),
-                    Update::MaxSigned => atom!(".max.s"),
-                    Update::And => atom!(".and.b"),
-                    Update::Or => atom!(".or.b"),
-                    Update::Xor => atom!(".xor.b"),
-                    Update::Swap => atom!(".exch.b"),
+                    Update::Add => with!(".add.u"),
+                    Update::AddFloat => with!(".add.f"),
+                    Update::Min => with!(".min.u"),
+                    Update::MinSigned => with!(".min.s"),
+                    Update::Max => with!(".max.u"),
+                    Update::MaxSigned => with!(".max.s"),
+                    Update::And => with!(".and.b"),
+                    Update::Or => with!(".or.b"),
+                    Update::Xor => with!(".xor.b"),
+                    Update::Swap => with!(".exch.b"),
                 }
                 old
             }
 
             #[inline(always)]
-            unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self) -> Self {
+            unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self, order: Ordering) -> Self {
                 let old;
-                scoped!(
-                    SHARED, "atom.relaxed", concat!(".cas.b", $bits, " {}, [{}], {}, {};"),
+                atom!(
+                    SHARED, order, concat!(".cas.b", $bits, " {}, [{}], {}, {};"),
                     out($reg) old, in(reg64) address, in($reg) current, in($reg) new
                 );
                 old
@@ -172,6 +187,62 @@ pub fn fence<const BLOCK: bool>(sequential: bool) {
 pub unsafe fn store_arg(address: *mut ArgWord, word: ArgWord) {
     // SAFETY: the caller's promise.
     unsafe { asm!("st.b64 [{}], {};", in(reg64) address, in(reg64) word, options(nostack)) };
+}
+
+/// A plain store to global memory, which LLVM cannot split into one for each field.
+///
+/// # Safety
+///
+/// As for `ptr::write`.
+#[inline(always)]
+pub unsafe fn store_chunk(address: *mut Chunk, Chunk([a, b, c, d]): Chunk) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "st.global.v4.b32 [{}], {{{}, {}, {}, {}}};",
+            in(reg64) address, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d,
+            options(nostack),
+        );
+    }
+}
+
+/// The load that goes with [`store_chunk`].
+///
+/// # Safety
+///
+/// As for `ptr::read`.
+#[inline(always)]
+pub unsafe fn load_chunk(address: *const Chunk) -> Chunk {
+    let (a, b, c, d);
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "ld.global.v4.b32 {{{}, {}, {}, {}}}, [{}];",
+            out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg64) address,
+            options(readonly, nostack),
+        );
+    }
+    Chunk([a, b, c, d])
+}
+
+#[inline(always)]
+pub unsafe fn touch(address: *const u32) {
+    unsafe { asm!("{{ .reg .b32 t; .reg .pred p; ld.global.b32 t, [{}]; setp.eq.u32 p, t, 0x7fc1d2e3; @p nanosleep.u32 0; }}", in(reg64) address, options(readonly, nostack)) }
+}
+/// Starts to bring the 32 bytes around `address` into the multiprocessor's cache.
+///
+/// # Safety
+///
+/// It must be that of a live word in global memory.
+#[inline(always)]
+pub unsafe fn prefetch(address: *const u32) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match crate::tuning::PREFETCH {
+            2 => asm!("prefetch.global.L1 [{}];", in(reg64) address, options(nomem, nostack)),
+            _ => {}
+        }
+    }
 }
 
 /// A relaxed atomic addition in global memory. It gets no answer, so the thread can end without waiting for one.

@@ -26,6 +26,16 @@ mod primitives {
 }
 pub use primitives::*;
 
+#[inline(always)]
+pub fn is_never(_: bool) -> bool {
+    false
+}
+
+#[inline(always)]
+pub fn is_unobserved<T>(_: *const T) -> bool {
+    false
+}
+
 /// Every allocation calls this, and Rust-CUDA only declares it. It yields to a crate's own copy.
 #[rustc_std_internal_symbol]
 #[linkage = "weak"]

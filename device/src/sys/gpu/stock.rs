@@ -18,6 +18,27 @@ unsafe extern "C" {
     fn nvvm_active_mask() -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     fn nvvm_ballot(mask: u32, predicate: bool) -> u32;
+    #[link_name = "llvm.is.constant.i1"]
+    safe fn is_constant(value: bool) -> bool;
+}
+
+/// True only if the compiler has found `flag` to be false whenever the program gets here.
+#[inline(always)]
+pub fn is_never(flag: bool) -> bool {
+    is_constant(flag) && !flag
+}
+
+/// True only if the compiler has found that no code, before this call or after, keeps or looks at the address of
+/// `local`, a variable of the calling function. Then nothing can tell whether its value has moved.
+///
+/// It asks whether an address from nowhere is that one. A compiler may answer ahead of time only if the program
+/// has no way to learn the true address.
+#[inline(always)]
+pub fn is_unobserved<T>(local: *const T) -> bool {
+    let unknown: *const T;
+    // SAFETY: it only sets a register.
+    unsafe { core::arch::asm!("mov.u64 {}, 0;", out(reg64) unknown, options(pure, nomem, nostack)) };
+    is_never(local == unknown)
 }
 
 macro_rules! coordinates {
