@@ -146,7 +146,8 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
         let current: T::Bits = cast(current);
         Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        let found = unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new), order) };
+        let found =
+            unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new), order) };
         if found == current { Ok(cast(found)) } else { Err(cast(found)) }
     }
 

@@ -86,11 +86,8 @@ pub const HELPERS: f32 = 32.0;
 
 /// The same in a grid that leaves half the device idle, where a child grid gets far more.
 pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
-/// The same for `for_each_nested`, whose steps may each outlast a launch.
-pub const NESTED_HELPERS_IN_SMALL_GRID: f32 = 0.5;
-pub const NESTED_HELPERS: f32 = 32.0;
-pub const NESTED_THREADS: u32 = 256;
-pub const KEEP_RESTS: bool = true;
+/// The same for `for_each_nested` in any grid. Its steps may each outlast a launch.
+pub const NESTED_HELPERS: f32 = 0.5;
 
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.
@@ -102,30 +99,36 @@ pub const HELPER_EVERY: u32 = 8;
 /// How many notices a warp tries before it runs a part itself and tries again.
 pub const NOTICE_TRIES: u32 = 3;
 
-/// The threads in a block of a loop's child grid, whose launch bounds repeat this.
-pub const RANGE_THREADS: u32 = 256;
+/// The warps in a block of a loop's child grid. Its launch bounds allow either size.
+pub const RANGE_WARPS: u32 = 8;
+/// The same for `for_each_nested`. Shared memory lets only four blocks be resident, so larger ones hide more latency.
+pub const NESTED_WARPS: u32 = 10;
 
-/// That grid's blocks for each multiprocessor, of which five are resident. More even out indices of different
+/// That grid's blocks for each multiprocessor, of which four or five are resident. More even out indices of different
 /// cost, but each takes time to start, and each warp that cuts a reduction pays a fence.
 pub const REDUCTION_BLOCKS: u32 = 10;
 /// The same for `for_each`.
 pub const LOOP_BLOCKS: u32 = 20;
 /// The same for `for_each_nested`.
-pub const NESTED_BLOCKS: u32 = 5;
+pub const NESTED_BLOCKS: u32 = 4;
+
+/// The spans for each warp of that last grid. More end closer together, and each costs a claim and a search.
 pub const NESTED_SPANS: u32 = 32;
-pub const PREFETCH: u32 = 0;
 
 /// The fewest steps of 32 indices for which a range that its site has no room for gets a grid of its own.
 pub const OWN_GRID_STEPS: u32 = 128;
+
+/// Where a site is full of ranges like it, a range gets one only from this many steps for each calling lane.
+/// Thousands of launches take longer than running shorter ones in place.
+pub const ORDINARY_STEPS: u32 = 2048;
 
 /// The steps for each warp of such a grid.
 pub const STEPS_PER_CHILD_WARP: u32 = 32;
 
 // Worklists.
 
-/// The words of shared memory in which a block gathers its pushes. CUDA takes a kernel's shared memory out
-/// of the cache as if 32 blocks were resident, in steps. With the block's context, this fills the step that
-/// any kernel costs; 4 KB made a search 1.6 times slower.
+/// The words of shared memory in which a block gathers its pushes. With the block's context and what CUDA
+/// reserves that makes 2 KB, so four blocks fill the 8 KB that a child grid gets. 4 KB made a search 1.6 times slower.
 pub const STAGE_WORDS: u32 = 212;
 
 /// The threads in a block that runs a level, unless the caller chooses.
@@ -153,6 +156,9 @@ pub const POLLS_PER_PANIC_CHECK: u32 = 64;
 /// The workers for each multiprocessor, up to 2048 in all. More hide more trips to memory, and take more task memory.
 pub const WORKERS: u32 = 16;
 
+/// The workers in a block. CUDA gives a child grid too little shared memory for many small blocks.
+pub const BLOCK_WORKERS: u32 = 4;
+
 /// With less task memory than this for each, there are fewer.
 pub const BYTES_PER_WORKER: u32 = 32 << 10;
 
@@ -168,23 +174,27 @@ pub const AMPLE_TASKS: u32 = 128;
 /// The same while other workers ask. A fork's children can be given away, and the fork itself cannot.
 pub const AMPLE_TASKS_WITH_ASKERS: u32 = 384;
 
-/// The largest cell whose call may start in registers. One that waits is then stored whole, used or not.
+/// The largest cell whose call may start in registers, and the most of a cell that is fetched ahead of a poll.
+/// Both move bytes that may go unused.
 pub const MOVED_CELL_BYTES: usize = 256;
 
 /// The failures in a row after which a worker stops trying to give, until its next turn.
 pub const GIFT_TRIES: u32 = 4;
 
 /// The fewest lanes with values for which a turn delivers again, rather than let the others start tasks.
-pub const BUSY_LANES: u32 = 12;
+pub const BUSY_LANES: u32 = 20;
 
 /// The turns between a busy worker's looks for answers and gifts. Each look is a trip to memory.
 pub const MAIL_EVERY: u32 = 4;
 
 /// The same for workers that ask, while the last look found none.
-pub const OFFER_EVERY: u32 = 2;
+pub const OFFER_EVERY: u32 = 4;
 
 /// The same for the run's end, a stop or a failure. All workers read those from the same words.
-pub const STATUS_EVERY: u32 = 8;
+pub const STATUS_EVERY: u32 = 32;
+
+/// The sleeps between an idle worker's looks for those. Each look is a trip to memory, and fewer delay the run's end.
+pub const STATUS_NAPS: u32 = 8;
 
 /// An idle worker's sleep between looks. A longer one leaves busy workers more of the memory system, and delays gifts.
 pub const IDLE_NANOS: u32 = 200;

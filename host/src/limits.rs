@@ -60,8 +60,8 @@ impl Limits {
         Self { queue_capacity: launches, ..self }
     }
 
-    /// The room for ranges that `for_each` and `reduce` hand to child grids. Past it, a long range gets a grid
-    /// of its own, and a short one runs in place. The default is 6 MiB, and the most is 2 GiB.
+    /// The room for ranges that `for_each` and `reduce` hand to child grids. Past it, a range that is far longer
+    /// than the others gets a grid of its own, and the rest run in place. The default is 6 MiB, and the most is 2 GiB.
     pub const fn range_queue_bytes(self, bytes: u64) -> Self {
         Self { range_queue_bytes: bytes, ..self }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use dynpar::{Buffer, Grid, Launch, Module};
-use loop_cost_kernels::{children, last_row_long, sites};
+use loop_cost_kernels::{children, last_row_long, rows_in_child, sites};
 
 use crate::table::Target::AtMost;
 use crate::{Timing, table, time};
@@ -58,6 +58,16 @@ pub fn measure(module: &Module) -> Result<()> {
         };
         compare(module, name, [250_000, 300_000], len_of, |rows, sums| {
             module.launch::<last_row_long>(Grid::for_len(rows), (skips, len, &values, sums))
+        })?;
+    }
+    // A warp that is not whole hands all its ranges to the queue, which holds fewer than 100,000 of these.
+    for (len, in_child) in [(1025, false), (8192, false), (8192, true)] {
+        let values = values(len)?;
+        let name = format!("A full queue: rows of {len}{}", if in_child { " in a child grid" } else { "" });
+        let len_of = |row: u32, _| if row.is_multiple_of(32) { 0 } else { len };
+        compare(module, &name, [50_000, 100_000], len_of, |rows, sums| match in_child {
+            true => module.launch::<rows_in_child>(Grid::new(1, 1), (true, len, &values, sums)),
+            false => module.launch::<last_row_long>(Grid::for_len(rows), (true, len, &values, sums)),
         })?;
     }
     let million = values(1_000_000)?;

@@ -45,6 +45,12 @@ pub struct Lender<R> {
     recursion: PhantomData<R>,
 }
 
+/// The calling worker's number in its run.
+#[inline(always)]
+pub fn own_number() -> u32 {
+    thread::index_1d() / WARP_SIZE
+}
+
 #[inline(always)]
 fn word(pool: Pool, place: u32) -> Atomic<u32> {
     // SAFETY: callers give the place of an inbox or a tray, which last as long as the run and are only used atomically.
@@ -89,7 +95,7 @@ impl<R: Recursion> Lender<R> {
     #[inline(always)]
     pub fn ask(&mut self, run: Run) {
         if !self.has_asked && warp::lane_id() == 0 {
-            run.requests().ask(thread::block_idx_x());
+            run.requests().ask(own_number());
         }
         self.has_asked = true;
     }
@@ -103,7 +109,7 @@ impl<R: Recursion> Lender<R> {
     #[inline(always)]
     pub fn has_mail(&self, run: Run) -> bool {
         let has_answer = self.lent > 0 && !Inbox(word(run.pool, self.own_inbox())).is_empty();
-        let has_gift = warp::lane_id() == 0 && run.requests().has_gift(thread::block_idx_x());
+        let has_gift = warp::lane_id() == 0 && run.requests().has_gift(own_number());
         warp::any(FULL_MASK, has_answer | has_gift)
     }
 
@@ -113,7 +119,7 @@ impl<R: Recursion> Lender<R> {
         if self.lent > 0 && self.answers == 0 {
             self.answers = Inbox(word(run.pool, self.own_inbox())).take();
         }
-        let receive = || run.requests().receive(thread::block_idx_x()).unwrap_or(0);
+        let receive = || run.requests().receive(own_number()).unwrap_or(0);
         let giver = if self.has_asked { on_one_lane(receive) } else { 0 };
         if giver == 0 {
             return Item::none();
@@ -122,7 +128,11 @@ impl<R: Recursion> Lender<R> {
         warp::sync_warp(FULL_MASK);
         let (lane, tray) = (warp::lane_id(), tray(run.pool, giver));
         // SAFETY: the giver has laid out that many, and leaves them until the tray is emptied.
-        let item = if lane < tray.len() { unsafe { Self::item_on(run.pool, giver, lane).read() } } else { Item::none() };
+        let item = if lane < tray.len() {
+            unsafe { Self::item_on(run.pool, giver, lane).read() }
+        } else {
+            Item::none()
+        };
         warp::sync_warp(FULL_MASK);
         if lane == 0 {
             tray.empty();
@@ -152,7 +162,7 @@ impl<R: Recursion> Lender<R> {
     /// would all fight over the few that a busy run has.
     #[inline(always)]
     pub fn find_asker(run: Run, salt: u32) -> Option<u32> {
-        let random = (thread::block_idx_x() ^ salt.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
+        let random = (own_number() ^ salt.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
         let bit = (random * run.workers().min(64)) >> 16;
         let lanes = warp::ballot(FULL_MASK, run.requests().asking(warp::lane_id()) >> bit & 1 == 1);
         (lanes != 0).then(|| 64 * ((lanes.rotate_right(random % 32).trailing_zeros() + random) % 32) + bit)

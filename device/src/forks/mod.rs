@@ -17,6 +17,7 @@ use dynpar_macros::kernel;
 pub use tasks::Tasks;
 
 use self::cell::Recursion;
+use self::lending::own_number;
 use self::run::{Root, Run};
 use self::worker::Worker;
 use crate::abi::{Captured, Grid};
@@ -24,6 +25,7 @@ use crate::children::stream::Place;
 use crate::runtime::Scope;
 use crate::runtime::kernel::Kernel;
 use crate::sys;
+use crate::tuning::BLOCK_WORKERS;
 use crate::warp::WARP_SIZE;
 
 impl Scope {
@@ -84,17 +86,20 @@ fn reserve_root<R: Recursion>(scope: Scope) -> *mut Root<R> {
     sys::mark_cold();
     sys::mark_forking();
     let launch = |run: Run| {
-        scope.launch_at::<workers<R>>(Grid::new(run.workers(), WARP_SIZE), Place::LEVELS, (Captured(run),));
+        let grid = Grid::new(run.workers().div_ceil(BLOCK_WORKERS), BLOCK_WORKERS * WARP_SIZE);
+        scope.launch_at::<workers<R>>(grid, Place::LEVELS, (Captured(run),));
     };
     // SAFETY: there is a `Scope`, each recursion has an entry of its own, and the caller writes the root.
     unsafe { run::reserve_root(scope, sys::address_of(workers::<R>::entry()), launch) }.unwrap_or_default()
 }
 
-/// Its blocks have one warp. The bounds leave a thread 128 registers on every architecture.
-#[kernel(max_threads = 256, min_blocks = 2)]
+/// The bounds leave a thread all the registers that it wants: fewer workers are faster than ones that spill.
+#[kernel(max_threads = 256, min_blocks = 1)]
 fn workers<R: Recursion>(_scope: Scope, run: Captured<Run>) {
-    // SAFETY: `reserve_root` launched this grid for this run, whose roots are all written by now.
-    unsafe { Worker::<R>::run(run.0) };
+    if own_number() < run.0.workers() {
+        // SAFETY: `reserve_root` launched this grid for this run, whose roots are all written by now.
+        unsafe { Worker::<R>::run(run.0) };
+    }
 }
 
 struct Closures<T, V, F, B, C> {

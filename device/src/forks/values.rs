@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
+use crate::tuning::BLOCK_WORKERS;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{memory, sys};
+use crate::{memory, sys, thread};
 
 /// The values that some lanes have [laid out](Self::lay_out) last, or one that is too large for that.
 #[derive(Clone, Copy)]
@@ -18,10 +19,13 @@ impl<V: Pod> Values<V> {
 
     #[inline(always)]
     fn slot(lane: u32) -> *mut V {
-        sys::static_shared::<Self, [V; WARP_SIZE as usize]>().cast::<V>().wrapping_add(lane as usize)
+        let slots =
+            sys::static_shared::<Self, [[V; WARP_SIZE as usize]; BLOCK_WORKERS as usize]>().cast::<V>();
+        let worker = thread::thread_idx_x() / WARP_SIZE % BLOCK_WORKERS;
+        slots.wrapping_add((worker * WARP_SIZE + lane) as usize)
     }
 
-    /// Each lane shows the others its `value`. The whole warp calls it, in a block that has no other.
+    /// Each lane shows the others its `value`. The whole warp calls it.
     #[inline(always)]
     pub fn lay_out(value: V) {
         warp::sync_warp(FULL_MASK);
@@ -47,7 +51,7 @@ impl<V: Pod> Iterator for Values<V> {
         (self.lanes != 0).then_some(())?;
         let lane = self.lanes.trailing_zeros();
         self.lanes &= self.lanes - 1;
-        // SAFETY: one of the 32 slots, and any bits are a value.
+        // SAFETY: one of the warp's slots, and any bits are a value.
         Some(if Self::TRAVEL { unsafe { memory::load::<V, true>(Self::slot(lane)) } } else { self.own })
     }
 }

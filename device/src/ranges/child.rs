@@ -1,6 +1,6 @@
 //! The child grid that runs ranges for which their own grid has too few threads.
 //!
-//! Their steps of 32 indices are laid end to end, and each warp takes an equal span. Where spans cut a
+//! Their steps of 32 indices are laid end to end, and warps take equal spans of them. Where spans cut a
 //! reduction, each warp leaves its total in memory, and the last to do so combines them all.
 
 use core::mem::{MaybeUninit, offset_of};
@@ -19,7 +19,7 @@ use crate::runtime::kernel::Kernel;
 use crate::sharing::is_whole_warp;
 use crate::sharing::offer::on_one_lane;
 use crate::sharing::stage;
-use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_SPANS, NESTED_THREADS, RANGE_THREADS, REDUCTION_BLOCKS};
+use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_SPANS, NESTED_WARPS, RANGE_WARPS, REDUCTION_BLOCKS};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::{sys, thread};
 
@@ -28,6 +28,7 @@ struct Queued<J: Job> {
     first_step: u64,
     start: u32,
     len: u32,
+    /// In the last range of a nested loop, it counts the spans that the grid has claimed instead.
     steps_done: u32,
     /// Of what has run elsewhere, and then of the range's first span too.
     total: Aligned<J::Total>,
@@ -55,9 +56,9 @@ pub fn code<J: Job>() -> *const () {
 }
 
 /// Hands a range that is not empty to a child grid, with the `total` of any part of it that has run.
-/// False if there is neither room nor a slot.
+/// False if there is neither room nor a slot, or if it is better left to the `lanes` that would then run it.
 #[inline(always)]
-pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total) -> bool {
+pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total, lanes: u32) -> bool {
     const { assert!(align_of::<Queued<J>>() <= 16, "captures and totals may be aligned to 16 bytes at most") };
     const { assert!(size_of::<Single<J>>() > 8 * SHORT_WORDS) };
     let child: &Child = &const {
@@ -69,7 +70,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total) -> bool {
                 (_, true) => NESTED_BLOCKS,
                 _ => LOOP_BLOCKS,
             },
-            threads: if J::NESTS { NESTED_THREADS } else { RANGE_THREADS },
+            block_warps: if J::NESTS { NESTED_WARPS } else { RANGE_WARPS },
             range_bytes: size_of::<Queued<J>>() as u32,
             total_bytes: if J::REDUCES { size_of::<Aligned<J::Total>>() as u32 } else { 0 },
         }
@@ -86,11 +87,11 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total) -> bool {
         let mut single =
             Single { plan: MaybeUninit::uninit(), range: queued(0), _padding: MaybeUninit::uninit() };
         size_of::<Single<J>>() <= MAX_ARG_BYTES
-            && child.launch_single(code::<J>(), (&raw mut single).cast(), steps, room.first_step)
+            && child.launch_single(code::<J>(), (&raw mut single).cast(), steps, room.first_step, lanes)
     }
 }
 
-#[kernel(max_threads = 256, min_blocks = 5)]
+#[kernel(max_threads = 320, min_blocks = 4)]
 fn ranges<J: Job>(scope: Scope, plan: Captured<Plan>) {
     // A reduction seldom pushes tasks, and its loads want the cache that a stage would take.
     if !J::REDUCES {
@@ -152,32 +153,38 @@ unsafe fn run_span<J: Job>(scope: Scope, plan: Plan) {
         }
         let last = range(len - 1);
         let steps = (*last).first_step + u64::from((*last).len.div_ceil(WARP_SIZE));
+        // A nested body's cost varies too much for equal shares, so its warps claim one short span after another.
         let warps = plan.warps as u32;
         let span = Span::new::<J>(steps, if J::NESTS { warps * NESTED_SPANS } else { warps });
         let mut own = thread::index_1d() / WARP_SIZE;
+        // The last block may have warps to spare.
+        if J::NESTS && own >= warps {
+            return;
+        }
         loop {
-        let step = u64::from(own) * span.steps();
-        if step >= steps {
-            return;
-        }
-        let mut nth = find(len, |nth| (*range(nth)).first_step <= step);
-        let mut skipped = (step - (*range(nth)).first_step) as u32;
-        let mut left = span.steps().min(steps - step);
-        while left > 0 && is_whole_warp() {
-            let range = range(nth);
-            let steps = left.min(((*range).len.div_ceil(WARP_SIZE) - skipped).into()) as u32;
-            let total = run_part(scope, range, skipped, steps);
-            if J::REDUCES && is_whole_warp() {
-                let in_frame = own_frame().add(if site.is_some() { 0 } else { size_of::<Single<J>>() });
-                let totals = if plan.totals.is_null() { in_frame } else { plan.totals };
-                contribute(range, totals.cast(), span, skipped, steps, total);
+            let step = u64::from(own) * span.steps();
+            if step >= steps {
+                return;
             }
-            (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
-        }
-        if !J::NESTS || !is_whole_warp() {
-            return;
-        }
-        own = warps + on_one_lane(|| Atomic::global(&raw mut (*last).steps_done).fetch_add(1, Relaxed));
+            let mut nth = find(len, |nth| (*range(nth)).first_step <= step);
+            let mut skipped = (step - (*range(nth)).first_step) as u32;
+            let mut left = span.steps().min(steps - step);
+            while left > 0 && is_whole_warp() {
+                let range = range(nth);
+                let steps = left.min(((*range).len.div_ceil(WARP_SIZE) - skipped).into()) as u32;
+                let total = run_part(scope, range, skipped, steps);
+                if J::REDUCES && is_whole_warp() {
+                    let in_frame = own_frame().add(if site.is_some() { 0 } else { size_of::<Single<J>>() });
+                    let totals = if plan.totals.is_null() { in_frame } else { plan.totals };
+                    contribute(range, totals.cast(), span, skipped, steps, total);
+                }
+                (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
+            }
+            if !J::NESTS || !is_whole_warp() {
+                return;
+            }
+            const { assert!(!(J::NESTS && J::REDUCES)) };
+            own = warps + on_one_lane(|| Atomic::global(&raw mut (*last).steps_done).fetch_add(1, Relaxed));
         }
     }
 }

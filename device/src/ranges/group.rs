@@ -28,8 +28,8 @@ pub fn run<J: Job>(scope: Scope, mask: u32, start: u32, len: u32, job: J) {
 fn run_long<J: Job>(scope: Scope, mask: u32, start: u32, len: u32, &mut job: &mut J) {
     sys::mark_body();
     let lanes = mask.count_ones();
-    let queued =
-        len > (LONE_RANGE * lanes).min(scope.warp_range) && child::enqueue(start, len, job, J::NOTHING);
+    let queued = len > (LONE_RANGE * lanes).min(scope.warp_range)
+        && child::enqueue(start, len, job, J::NOTHING, lanes);
     if !queued && len > 0 {
         count::indices(Runner::OwnWarp, len.into());
     }

@@ -6,7 +6,7 @@ use crate::admission::{self, FrameRef, Request};
 use crate::runtime::context;
 use crate::sharing::site::{self, Site};
 use crate::sys::{self, RawStream};
-use crate::tuning::{OWN_GRID_STEPS, RESIDENT_THREADS, STEPS_PER_CHILD_WARP};
+use crate::tuning::{ORDINARY_STEPS, OWN_GRID_STEPS, RESIDENT_THREADS, STEPS_PER_CHILD_WARP};
 use crate::warp::WARP_SIZE;
 
 /// The arguments of a child grid.
@@ -30,7 +30,7 @@ pub struct Child {
     /// The same for a grid that keeps one range in its frame.
     pub single_info: &'static KernelInfo,
     pub blocks_per_multiprocessor: u32,
-    pub threads: u32,
+    pub block_warps: u32,
     /// The sizes of a queued range, and of a total; that is 0 if there is none.
     pub range_bytes: u32,
     pub total_bytes: u32,
@@ -47,7 +47,9 @@ pub struct Reserved {
 impl Child {
     #[inline(always)]
     fn most_warps(&self) -> u32 {
-        u32::from(context::header().settings.multiprocessors) * self.blocks_per_multiprocessor * (self.threads / WARP_SIZE)
+        u32::from(context::header().settings.multiprocessors)
+            * self.blocks_per_multiprocessor
+            * self.block_warps
     }
 
     /// How many warps have room for their totals in a frame, after `taken` bytes. The first needs none.
@@ -65,7 +67,7 @@ impl Child {
             args: plan.cast(),
             // Only at its parent's end does a site hold all its ranges.
             stream: if is_single { RawStream::FireAndForget } else { RawStream::Tail },
-            grid: Grid::new(warps.div_ceil(self.threads / WARP_SIZE), self.threads),
+            grid: Grid::new(warps.div_ceil(self.block_warps), self.block_warps * WARP_SIZE),
             arg_words: kernel.kept_words(),
             position: 0,
             class: Class::Ranges,
@@ -107,17 +109,27 @@ impl Child {
     }
 
     /// Launches or queues a grid for one range of `steps` steps, if that is worth a launch and can be done.
-    /// Such a grid needs no room but its slot's. `others` are the steps of the call's other ranges.
+    /// Such a grid needs no room but its slot's. `others` are the steps of the call's other ranges, and
+    /// `lanes` would run this one in place.
     ///
     /// # Safety
     ///
     /// As for [`reserve`](Self::reserve). `plan` must be followed by the range, as `single_info` describes.
     #[inline(never)]
-    pub unsafe fn launch_single(&self, entry: *const (), plan: *mut Plan, steps: u32, others: u64) -> bool {
+    pub unsafe fn launch_single(
+        &self,
+        entry: *const (),
+        plan: *mut Plan,
+        steps: u32,
+        others: u64,
+        lanes: u32,
+    ) -> bool {
         sys::mark_cold();
-        let resident_warps = u32::from(context::header().settings.multiprocessors) * (RESIDENT_THREADS / WARP_SIZE);
-        // Among so many others, no warp would end later for running it than their child grid's do.
-        let is_ordinary = u64::from(steps) * u64::from(resident_warps) < others;
+        let resident_warps =
+            u32::from(context::header().settings.multiprocessors) * (RESIDENT_THREADS / WARP_SIZE);
+        // Among so many others, a warp that runs it ends no later than their child grid does.
+        let is_ordinary =
+            u64::from(steps) * u64::from(resident_warps) < others && steps < ORDINARY_STEPS * lanes;
         // Where slots never come back, each that goes raises the price of the next.
         if is_ordinary || steps >> admission::scarcity(context::header()) < OWN_GRID_STEPS {
             return false;

@@ -5,8 +5,7 @@ use crate::runtime::Scope;
 use crate::sharing::crowd::Crowd;
 use crate::tuning::{
     HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_RANGE,
-    LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS_IN_SMALL_GRID, PARTS_OF_LONG_RANGE,
-    PATIENCE_PER_WAVE,
+    LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
 };
 use crate::warp::{self, WARP_SIZE};
 
@@ -63,10 +62,9 @@ pub fn patience(scope: Scope, nests: bool) -> u32 {
 pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     let (crowd, steps) = (Crowd::here(scope), len / WARP_SIZE);
     let load = warp::reduce(steps.min(1 << 26), Sum);
-    let helpers = match (2.0 * crowd.warps < crowd.resident_warps, nests) {
-        (true, true) => NESTED_HELPERS_IN_SMALL_GRID,
-        (true, false) => HELPERS_IN_SMALL_GRID,
-        (false, true) => crate::tuning::NESTED_HELPERS,
+    let helpers = match (nests, 2.0 * crowd.warps < crowd.resident_warps) {
+        (true, _) => NESTED_HELPERS,
+        (false, true) => HELPERS_IN_SMALL_GRID,
         (false, false) => HELPERS,
     };
     // The cap bounds how long a float sum's chain of additions can get.

@@ -19,6 +19,7 @@ use crate::sharing::crowd::Crowd;
 use crate::sharing::is_whole_warp;
 use crate::sharing::offer::{self, on_one_lane};
 use crate::sys;
+use crate::tuning::LONE_RANGE;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 /// Some whole steps of one range, as they lie in a notice's payload.
@@ -32,9 +33,14 @@ struct Part<J: Job> {
 }
 
 /// The most parts of one offer. With fewer than 2, the closure is too large to share.
-pub const fn max_parts<J: Job>() -> u32 {
+const fn max_parts<J: Job>() -> u32 {
     let fitting = (PAYLOAD_BYTES / size_of::<Part<J>>()) as u32;
     if fitting < MAX_PARTS { fitting } else { MAX_PARTS }
+}
+
+#[inline(always)]
+pub const fn can_share<J: Job>() -> bool {
+    J::SHARES && max_parts::<J>() >= 2
 }
 
 #[inline(always)]
@@ -263,10 +269,12 @@ impl Begun {
     }
 }
 
-/// How much of a range goes to a child grid. A nested body wants a whole warp, which a last step would not give it.
+/// How much of a queued range has gone to the child grid. [`begin`] keeps a nested loop's last indices, since its
+/// body wants a whole warp and a short step would not give it one.
 #[inline(always)]
 pub fn queued_len<J: Job>(len: u32) -> u32 {
-    if J::NESTS && crate::tuning::KEEP_RESTS { len - len % WARP_SIZE } else { len }
+    const { assert!(LONE_RANGE >= WARP_SIZE, "a range that is routed to a child must have a whole step") };
+    if J::NESTS && can_share::<J>() { len - len % WARP_SIZE } else { len }
 }
 
 /// Sends each lane's range on its `route`: to a child grid, or with the others' into an offer.
@@ -278,8 +286,14 @@ pub fn queued_len<J: Job>(len: u32) -> u32 {
 pub unsafe fn begin<J: Job>(scope: Scope, route: Route, start: u32, len: u32, job: &MaybeUninit<J>) -> Begun {
     sys::mark_cold();
     // SAFETY: a range with a route has indices.
-    let is_queued =
-        route == Route::Child && child::enqueue(start, queued_len::<J>(len), unsafe { job.assume_init_read() }, J::NOTHING);
+    let is_queued = route == Route::Child
+        && child::enqueue(
+            start,
+            queued_len::<J>(len),
+            unsafe { job.assume_init_read() },
+            J::NOTHING,
+            WARP_SIZE,
+        );
     let is_offered =
         !is_queued && route != Route::Keep && len / WARP_SIZE >= route::least_part(scope, J::NESTS);
     let (steps, mut notice) =
@@ -327,6 +341,7 @@ pub unsafe fn finish<J: Job>(
                     // SAFETY: a lane with steps has a job.
                     unsafe { job.assume_init_read() },
                     total,
+                    WARP_SIZE,
                 )
             {
                 (is_queued, steps.count) = (true, 0);

@@ -9,7 +9,7 @@ use super::count::{self, Runner};
 use super::job::Job;
 use super::route::{self, Route};
 use super::row::Row;
-use super::shared::{self, Begun};
+use super::shared::{self, Begun, can_share};
 use super::steps::{reduce_warp, run_few, run_steps};
 use super::{child, rests};
 use crate::runtime::Scope;
@@ -17,11 +17,6 @@ use crate::sharing::is_whole_warp;
 use crate::sharing::{crowd, offer};
 use crate::sys;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-
-#[inline(always)]
-const fn can_share<J: Job>() -> bool {
-    J::SHARES && shared::max_parts::<J>() >= 2
-}
 
 /// Runs the ranges of a warp's 32 lanes together.
 ///
@@ -35,7 +30,9 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     let (mut begun, mut stored) = (Begun::KEPT, MaybeUninit::uninit());
     if !can_share::<J>() {
         // SAFETY: a lane with indices has a job.
-        if len > scope.warp_range && child::enqueue(start, len, unsafe { job.assume_init() }, J::NOTHING) {
+        if len > scope.warp_range
+            && child::enqueue(start, len, unsafe { job.assume_init() }, J::NOTHING, WARP_SIZE)
+        {
             begun = Begun::QUEUED;
         }
     } else if warp::any(FULL_MASK, route::is_worth_asking(scope, J::NESTS, len))

@@ -62,7 +62,8 @@ impl Door {
             sys::pause();
             word = self.word().load(Relaxed);
         }
-        self.word().fetch_and(!VISITED, Acquire);
+        self.word().fetch_and(!VISITED, Relaxed);
+        sys::fence::<false>(false);
         read()
     }
 

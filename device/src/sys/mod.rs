@@ -37,8 +37,18 @@ pub trait Word: bytemuck::Pod {
 
 /// A word with read-modify-write operations, under the rules of [`Word`]. `SeqCst` may count as `AcqRel`.
 pub trait AtomicWord: Word + PartialEq {
-    unsafe fn update<const SHARED: bool>(address: *mut Self, update: Update, value: Self, order: Ordering) -> Self;
-    unsafe fn compare_and_swap<const SHARED: bool>(address: *mut Self, current: Self, new: Self, order: Ordering) -> Self;
+    unsafe fn update<const SHARED: bool>(
+        address: *mut Self,
+        update: Update,
+        value: Self,
+        order: Ordering,
+    ) -> Self;
+    unsafe fn compare_and_swap<const SHARED: bool>(
+        address: *mut Self,
+        current: Self,
+        new: Self,
+        order: Ordering,
+    ) -> Self;
 }
 
 #[derive(Clone, Copy)]

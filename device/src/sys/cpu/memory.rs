@@ -163,5 +163,7 @@ pub unsafe fn load_chunk(address: *const Chunk) -> Chunk {
     unsafe { address.read() }
 }
 
-pub unsafe fn prefetch(_: *const u32) {}
-pub unsafe fn touch(_: *const u32) {}
+/// # Safety
+///
+/// As on a GPU, where it fills a cache.
+pub unsafe fn preload(_: *const Chunk, _: usize) {}

@@ -275,14 +275,14 @@ mod tests {
     use super::*;
     use crate::sys::{self, AtomicWord, Update, Word};
 
-    fn pass_a_message(publish: Update) {
+    fn pass_a_message(publish: Ordering) {
         check(move || {
             let (flag, message) = (zeroed::<u32>(), Plain::new());
             // SAFETY: the flag is live, and only used atomically.
             grid(2, move |block| unsafe {
                 if block == 0 {
                     message.set(7);
-                    u32::update::<false>(flag, publish, 1);
+                    u32::update::<false>(flag, Update::Add, 1, publish);
                 } else {
                     while u32::load_acquire::<false>(flag) == 0 {
                         sys::pause();
@@ -295,13 +295,13 @@ mod tests {
 
     #[test]
     fn a_release_publishes_plain_data() {
-        pass_a_message(Update::AddRelease);
+        pass_a_message(Release);
     }
 
     #[test]
     #[should_panic = "Causality violation"]
     fn a_relaxed_update_does_not() {
-        pass_a_message(Update::Add);
+        pass_a_message(Relaxed);
     }
 
     #[test]
@@ -312,7 +312,7 @@ mod tests {
                 // SAFETY: the word is live, and is used atomically while the grid runs.
                 unsafe {
                     word.write(start);
-                    grid(2, move |_| u64::update::<false>(word, Update::Add, 1));
+                    grid(2, move |_| u64::update::<false>(word, Update::Add, 1, Relaxed));
                     assert_eq!(word.read(), start + 2);
                 }
             }

@@ -225,23 +225,25 @@ pub unsafe fn load_chunk(address: *const Chunk) -> Chunk {
     Chunk([a, b, c, d])
 }
 
-#[inline(always)]
-pub unsafe fn touch(address: *const u32) {
-    unsafe { asm!("{{ .reg .b32 t; .reg .pred p; ld.global.b32 t, [{}]; setp.eq.u32 p, t, 0x7fc1d2e3; @p nanosleep.u32 0; }}", in(reg64) address, options(readonly, nostack)) }
-}
-/// Starts to bring the 32 bytes around `address` into the multiprocessor's cache.
+/// Brings `bytes` of global memory into the multiprocessor's cache in one trip, and waits for them.
 ///
 /// # Safety
 ///
-/// It must be that of a live word in global memory.
+/// They must be readable, and aligned to a chunk.
 #[inline(always)]
-pub unsafe fn prefetch(address: *const u32) {
-    // SAFETY: the caller's promise.
+pub unsafe fn preload(address: *const Chunk, bytes: usize) {
+    let mut mixed = 0_u32;
+    // SAFETY: the caller's promise, and a sleep changes nothing.
     unsafe {
-        match crate::tuning::PREFETCH {
-            2 => asm!("prefetch.global.L1 [{}];", in(reg64) address, options(nomem, nostack)),
-            _ => {}
+        // The cache is filled in sectors of 32 bytes.
+        for sector in 0..bytes / 32 + 1 {
+            let offset = (32 * sector).min(bytes - size_of::<Chunk>());
+            let word: u32;
+            asm!("ld.global.b32 {}, [{}];", out(reg32) word, in(reg64) address.byte_add(offset), options(readonly, nostack));
+            mixed ^= word;
         }
+        // ptxas drops a load whose value has no use, and `prefetch` measures as doing nothing.
+        asm!("{{ .reg .pred p; setp.eq.u32 p, {}, 0x7fc1d2e3; @p nanosleep.u32 0; }}", in(reg32) mixed, options(nomem, nostack));
     }
 }
 

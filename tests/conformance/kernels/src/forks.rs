@@ -82,6 +82,59 @@ pub fn comb(scope: Scope, depth: u32, width: u32, count: SliceMut<u32>) {
     scope.recurse(depth, body, move |tasks| count.set(0, tasks));
 }
 
+/// The value of a task whose first word is `depth`, given its children's: two by `join`, then five by `reduce`.
+#[inline(always)]
+pub fn bulky_value<const N: usize>(task: [u32; N], [a, b, sum]: [[u32; N]; 3]) -> [u32; N] {
+    core::array::from_fn(|at| mix(mix(task[at], a[at]), mix(b[at], sum[at])))
+}
+
+#[inline(always)]
+pub fn bulky_child<const N: usize>(task: [u32; N], nth: u32) -> [u32; N] {
+    core::array::from_fn(|at| if at == 0 { task[0] - 1 } else { mix(task[at], nth + at as u32) })
+}
+
+#[inline(always)]
+fn bulky<const N: usize>(scope: Scope, depth: u32, out: SliceMut<u32>) {
+    let body = async |tasks: Tasks<[u32; N], [u32; N]>, task: [u32; N]| {
+        if task[0] == 0 {
+            return task;
+        }
+        let (a, b) = tasks.join(bulky_child(task, 0), bulky_child(task, 1)).await;
+        let sum = tasks.reduce((2..7).map(move |nth| bulky_child(task, nth)), Sum).await;
+        bulky_value(task, [a, b, sum])
+    };
+    scope.recurse([depth; N], body, move |value| (0..).zip(value).for_each(|(at, word)| out.set(at, word)));
+}
+
+/// A tree whose tasks and values have as many words as `out`: 5 or 40.
+#[kernel]
+pub fn bulky_tree(scope: Scope, depth: u32, out: SliceMut<u32>) {
+    if out.len() == 5 { bulky::<5>(scope, depth, out) } else { bulky::<40>(scope, depth, out) }
+}
+
+/// Counts leaves in three recursions, whose tasks each keep a variable's address across an `await` in another way.
+#[kernel]
+pub fn pinned(scope: Scope, depth: u32, out: SliceMut<u32>) {
+    let by_reference = async |tasks: Tasks<u32, u32>, left: u32| {
+        let mut sums = [0; 2];
+        let own = &mut sums[left as usize % 2];
+        *own = if left == 0 { 1 } else { tasks.reduce([left - 1; 2], Sum).await };
+        sums[0] + sums[1]
+    };
+    let by_number = async |tasks: Tasks<u32, u32>, left: u32| {
+        let address = (&raw const left).addr() as u32;
+        let (a, b) = if left == 0 { (1, 0) } else { tasks.join(left - 1, left - 1).await };
+        a + b + (address ^ (&raw const left).addr() as u32)
+    };
+    let by_iterator = async |tasks: Tasks<u32, u32>, left: u32| {
+        let children = [left.wrapping_sub(1); 5];
+        if left == 0 { 1 } else { tasks.reduce(children[..3].iter().copied(), Sum).await }
+    };
+    scope.recurse(depth, by_reference, move |leaves| out.set(0, leaves));
+    scope.recurse(depth, by_number, move |leaves| out.set(1, leaves));
+    scope.recurse(depth, by_iterator, move |leaves| out.set(2, leaves));
+}
+
 /// Each of the tasks has `width` children, without end.
 #[kernel]
 pub fn endless(scope: Scope, width: u32) {

@@ -21,6 +21,17 @@ pub fn large_closure(scope: Scope, table: [u32; 400], len: u32, sums: SliceMut<u
     scope.reduce(0..len, move |at| table[at as usize % 400], Sum, move |sum| sums.set(own, sum));
 }
 
+/// The first thread counts each index in a nested loop, whose closure may be too large for an offer.
+#[kernel]
+pub fn nested_counts(scope: Scope, is_large: bool, table: [u32; 400], hits: SliceMut<u32>) {
+    let range = 0..if thread::first() { hits.len() } else { 0 };
+    let hit = move |at, count| _ = hits.at(at).fetch_add(count, Ordering::Relaxed);
+    match is_large {
+        true => scope.for_each_nested(range, move |_, at| hit(at, table[at as usize % 400])),
+        false => scope.for_each_nested(range, move |_, at| hit(at, 1)),
+    }
+}
+
 /// Each thread adds up `len` tenths, and the last `last_len`. With `skips`, no warp is whole.
 #[kernel]
 pub fn tenths(scope: Scope, skips: bool, len: u32, last_len: u32, sums: SliceMut<f32>) {

@@ -9,6 +9,8 @@ pub const CASES: &[Case] = &[
     case!(random_trees_match_sequential_recursion).needs_panics(),
     case!(workers_give_under_many_seeds).only(Backend::Cpu).unseeded(),
     case!(every_thread_may_start_a_root).unseeded(),
+    case!(tasks_and_values_may_be_large),
+    case!(a_task_that_knows_its_address_is_not_moved).unseeded(),
     case!(depth_takes_memory_and_width_does_not).unseeded(),
     case!(a_recursion_without_end_is_an_error).unseeded(),
     case!(a_stop_ends_its_own_root_only).unseeded(),
@@ -97,6 +99,31 @@ fn workers_give_under_many_seeds(_: &Rig) -> Result<()> {
 
 fn every_thread_may_start_a_root(rig: &Rig) -> Result<()> {
     check_trees(rig, 1, rig.size(2000, 1 << 20), 9, 0).map(drop)
+}
+
+fn tasks_and_values_may_be_large(rig: &Rig) -> Result<()> {
+    fn sequential<const N: usize>(task: [u32; N]) -> [u32; N] {
+        if task[0] == 0 {
+            return task;
+        }
+        let child = |nth| sequential(bulky_child(task, nth));
+        let add = |a: [u32; N], b: [u32; N]| std::array::from_fn(|at| a[at].wrapping_add(b[at]));
+        bulky_value(task, [child(0), child(1), (2..7).map(child).fold([0; N], add)])
+    }
+    let depth = rig.size(3, 6);
+    for expected in [&sequential([depth; 5])[..], &sequential([depth; 40])] {
+        let mut out = rig.counters(expected.len() as u32)?;
+        rig.run::<bulky_tree>(single(), (depth, &mut out))?;
+        assert_eq!(out.to_vec()?, expected);
+    }
+    Ok(())
+}
+
+fn a_task_that_knows_its_address_is_not_moved(rig: &Rig) -> Result<()> {
+    let (depth, mut leaves) = (rig.size(5, 11), rig.counters(3)?);
+    rig.run::<pinned>(single(), (depth, &mut leaves))?;
+    assert_eq!(leaves.to_vec()?, [2_u32, 2, 3].map(|width| width.pow(depth)));
+    Ok(())
 }
 
 fn depth_takes_memory_and_width_does_not(rig: &Rig) -> Result<()> {

@@ -10,8 +10,10 @@ pub const CASES: &[Case] = &[
     case!(other_warps_help_under_many_seeds).only(Backend::Cpu).unseeded(),
     case!(a_panic_in_any_part_ends_the_launch).needs_panics(),
     case!(a_closure_too_large_to_share),
+    case!(a_nested_child_grid_runs_each_index_once).unseeded(),
     case!(float_sums_stay_accurate_without_room).unseeded(),
     case!(more_grids_with_long_ranges_than_slots).unseeded(),
+    case!(ordinary_ranges_past_a_full_queue_get_no_grids).unseeded(),
     case!(loops_alone_need_no_launch_queue).only(Backend::Cuda),
 ];
 
@@ -64,6 +66,23 @@ fn a_closure_too_large_to_share(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+fn a_nested_child_grid_runs_each_index_once(rig: &Rig) -> Result<()> {
+    for bytes in [0, 1 << 20] {
+        let rig = rig.with(|limits| limits.range_queue_bytes(bytes));
+        for (threads, is_large) in [(1, false), (32, false), (32, true)] {
+            for len in [4096, 4103, 9001, rig.size(40_000, 10_000_001)] {
+                note(format_args!("{len} indices, {threads} threads, {bytes} bytes, large: {is_large}"));
+                let mut hits = rig.counters(len)?;
+                let report =
+                    rig.run::<nested_counts>(Grid::new(1, threads), (is_large, [1; 400], &mut hits))?;
+                assert_each(&hits, |_| 1);
+                assert!(report.child_grids() > 0 || (is_large && bytes == 0), "{report}");
+            }
+        }
+    }
+    Ok(())
+}
+
 #[track_caller]
 fn assert_tenths(sums: &Buffer<f32>, len: impl Fn(u32) -> u32) -> Result<()> {
     for (own, sum) in (0..).zip(sums.to_vec()?) {
@@ -97,6 +116,16 @@ fn more_grids_with_long_ranges_than_slots(rig: &Rig) -> Result<()> {
         .run::<tenths_in_children>(Grid::new(1, grids), (len, &mut sums))?;
     assert_eq!(report.inline_indices(), 0, "{report}");
     assert_tenths(&sums, |_| len)
+}
+
+fn ordinary_ranges_past_a_full_queue_get_no_grids(rig: &Rig) -> Result<()> {
+    const LEN: u32 = 4100;
+    let (rows, bytes) = rig.size((2048, 1 << 16), (1 << 17, 2 << 20));
+    let mut sums = rig.zeros(rows as usize)?;
+    let rig = rig.with(|limits| limits.range_queue_bytes(bytes));
+    let report = rig.run::<tenths>(Grid::for_len(rows), (true, LEN, LEN, &mut sums))?;
+    assert!(report.inline_indices() > 0 && report.child_grids() == 1, "{report}");
+    assert_tenths(&sums, |own| if own % 32 == 0 { 0 } else { LEN })
 }
 
 fn loops_alone_need_no_launch_queue(rig: &Rig) -> Result<()> {
