@@ -127,8 +127,8 @@ impl<R: Recursion> Lender<R> {
         self.has_asked = false;
         warp::sync_warp(FULL_MASK);
         let (lane, tray) = (warp::lane_id(), tray(run.pool, giver));
-        // SAFETY: the giver has laid out that many, and leaves them until the tray is emptied.
         let item = if lane < tray.len() {
+            // SAFETY: the giver has laid out that many, and leaves them until the tray is emptied.
             unsafe { Self::item_on(run.pool, giver, lane).read() }
         } else {
             Item::none()

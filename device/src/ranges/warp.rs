@@ -29,8 +29,8 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     // A call needs the job in memory. With a copy for that, other warps store nothing.
     let (mut begun, mut stored) = (Begun::KEPT, MaybeUninit::uninit());
     if !can_share::<J>() {
-        // SAFETY: a lane with indices has a job.
         if len > scope.warp_range
+            // SAFETY: a lane with indices has a job.
             && child::enqueue(start, len, unsafe { job.assume_init() }, J::NOTHING, WARP_SIZE)
         {
             begun = Begun::QUEUED;
