@@ -81,8 +81,9 @@ pub const LAUNCH_WORTH: f32 = 4.0;
 /// Too little makes offers that gain nothing, and too much leaves a warp running after the grid's end.
 pub const PATIENCE_PER_WAVE: f32 = 0.5;
 
-/// How many warps an offer is expected to get.
-pub const HELPERS: f32 = 32.0;
+/// How many warps an offer is expected to get. Too many leave the longest ranges to too few warps, and too few
+/// launch child grids that cost more than they gain.
+pub const HELPERS: f32 = 12.0;
 
 /// The same in a grid that leaves half the device idle, where a child grid gets far more.
 pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
