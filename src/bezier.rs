@@ -133,7 +133,7 @@ impl Workload for Bezier {
         tally.add(match strategy {
             Strategy::Flat | Strategy::FlatWarp => self.module.launch::<kernels::flat>(grid, (drawing,))?,
             Strategy::Naive => self.naive.launch::<kernels::naive>(grid, (drawing,))?,
-            Strategy::Dynamic => self.module.launch::<kernels::dynamic>(grid, (drawing,))?,
+            Strategy::Dynamic => self.module.launch::<kernels::dynamic>(Grid::new(1, 1), (drawing,))?,
         })
     }
 

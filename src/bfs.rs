@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use dynpar::{Buffer, Device, Module};
+use dynpar::{Buffer, Device, Grid, Module};
 use dynpar_kernels::bfs as kernels;
 pub use dynpar_kernels::bfs::UNREACHED;
+use rayon::prelude::*;
 
 use crate::harness::{Result, Results, Strategy, Tally, Workload, expect_equal};
 use crate::input::Graph;
@@ -17,6 +18,7 @@ use crate::search::Searcher;
 pub struct Bfs {
     searcher: Searcher,
     levels: Buffer<u32>,
+    is_symmetric: bool,
     expected: OnceCell<Vec<u32>>,
 }
 
@@ -25,10 +27,20 @@ impl Bfs {
     pub fn new(module: &Module, graph: Graph, source: Option<u32>) -> Result<Self> {
         Ok(Self {
             levels: module.device().zeros(graph.vertex_count() as usize)?,
+            is_symmetric: is_symmetric(&graph),
             searcher: Searcher::new::<kernels::Bfs>(module, graph, source)?,
             expected: OnceCell::new(),
         })
     }
+}
+
+/// Whether each edge has its reverse, so that a vertex's edges also say which lead to it.
+fn is_symmetric(graph: &Graph) -> bool {
+    let leads_to =
+        |from, to| from < graph.vertex_count() && graph.neighbours(from).binary_search(&to).is_ok();
+    (0..graph.vertex_count())
+        .into_par_iter()
+        .all(|from| graph.neighbours(from).iter().all(|&to| leads_to(to, from)))
 }
 
 fn sequential_levels(graph: &Graph, source: Option<u32>) -> Vec<u32> {
@@ -68,7 +80,13 @@ impl Workload for Bfs {
     fn launch(&mut self, strategy: Strategy, tally: &mut Tally) -> dynpar::Result<()> {
         self.levels.fill(UNREACHED)?;
         let search = kernels::Bfs { graph: self.searcher.view(), levels: self.levels.as_slice_mut() };
-        self.searcher.launch(strategy, search, tally)
+        match self.searcher.source {
+            Some(source) if strategy == Strategy::Dynamic && self.is_symmetric => {
+                let args = (search, &mut self.searcher.worklist, source);
+                tally.add(self.searcher.module.launch::<kernels::both_ways>(Grid::new(1, 1), args)?)
+            }
+            _ => self.searcher.launch(strategy, search, tally),
+        }
     }
 
     fn output(&self) -> dynpar::Result<Vec<u32>> {

@@ -17,13 +17,13 @@ pub(crate) struct Searcher {
     pub graph: Graph,
     /// With none, nothing is reached.
     pub source: Option<u32>,
-    module: Module,
+    pub module: Module,
     naive: Module,
     offsets: Buffer<u32>,
     targets: Buffer<u32>,
     frontiers: [Buffer<u32>; 2],
     sizes: Buffer<u32>,
-    worklist: WorklistBuffer<u32>,
+    pub worklist: WorklistBuffer<u32>,
 }
 
 impl Searcher {
@@ -33,11 +33,11 @@ impl Searcher {
         if let Some(source) = source.filter(|&source| source >= vertices) {
             return Err(Error::Unsupported(format!("the source {source} is not among {vertices} vertices")));
         }
-        // No frontier holds a vertex twice, and no search has more rounds than there are vertices.
+        // No frontier holds a vertex twice, and every search ends.
         let hubs = graph.offsets.windows(2).filter(|edges| edges[1] - edges[0] > NAIVE_THRESHOLD).count();
-        let (levels, room) = (vertices + 1, vertices as usize);
+        let room = vertices as usize;
         Ok(Self {
-            module: module.with_limits(dynamic_limits().max_levels(levels).max_tail_chain(u32::MAX))?,
+            module: module.with_limits(dynamic_limits().max_levels(u32::MAX))?,
             naive: module.with_limits(naive_limits::<(S, Round, u32)>(hubs as u64))?,
             offsets: device.upload(&graph.offsets)?,
             targets: device.upload(&graph.targets)?,

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::{self, Write};
 
-use dynpar::{Buffer, Device, Module};
-use dynpar_kernels::sssp as kernels;
+use dynpar::{Buffer, Device, Grid, Module, WorklistBuffer};
+use dynpar_kernels::sssp::{self as kernels, Buckets};
+use rayon::prelude::*;
 
 use crate::harness::{Result, Results, Strategy, Tally, Workload, expect_equal};
 use crate::input::Graph;
@@ -19,6 +20,8 @@ pub struct Sssp {
     weights: Buffer<f32>,
     distances: Buffer<f32>,
     joined: Buffer<u32>,
+    buckets: Buckets,
+    far: WorklistBuffer<u32>,
     expected: OnceCell<Result<Vec<f32>, String>>,
 }
 
@@ -30,9 +33,30 @@ impl Sssp {
             weights: device.upload(graph.weights.get_or_insert_with(|| vec![1.0; graph.targets.len()]))?,
             distances: device.zeros(vertices)?,
             joined: device.zeros(vertices)?,
+            buckets: choose_buckets(&graph),
+            far: device.worklist(vertices)?,
             searcher: Searcher::new::<kernels::Sssp>(module, graph, source)?,
             expected: OnceCell::new(),
         })
+    }
+}
+
+/// Narrow buckets waste little work, and wide ones take few levels.
+///
+/// A bucket repeats work once a vertex has several edges that are lighter than its width. So a width is a multiple of
+/// the mean weight over a degree: at first that of the vertex which a random edge leaves, and in the end the mean one.
+fn choose_buckets(graph: &Graph) -> Buckets {
+    let tune = |name: &str, default: f64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
+    let (first_width, widest) = (tune("FIRST", 16.0), tune("WIDEST", 64.0));
+    let edges = graph.targets.len().max(1) as f64;
+    let weights = graph.weights.as_deref().unwrap_or_default();
+    let mean_weight = weights.par_iter().map(|&weight| f64::from(weight)).sum::<f64>() / edges;
+    let squares: f64 = graph.offsets.par_windows(2).map(|ends| f64::from(ends[1] - ends[0]).powi(2)).sum();
+    let width =
+        |factor: f64, degree: f64| ((factor * mean_weight / degree.max(1.0)) as f32).clamp(1e-30, 1e30);
+    Buckets {
+        offset: 4.0 * width(first_width, squares / edges),
+        density: width(widest, edges / f64::from(graph.vertex_count().max(1))).recip(),
     }
 }
 
@@ -97,7 +121,13 @@ impl Workload for Sssp {
             distances: self.distances.as_slice_mut(),
             joined: self.joined.as_slice_mut(),
         };
-        self.searcher.launch(strategy, search, tally)
+        match self.searcher.source {
+            Some(source) if strategy == Strategy::Dynamic => {
+                let args = (search, self.buckets, &mut self.searcher.worklist, &mut self.far, source);
+                tally.add(self.searcher.module.launch::<kernels::near_far>(Grid::new(1, 1), args)?)
+            }
+            _ => self.searcher.launch(strategy, search, tally),
+        }
     }
 
     fn output(&self) -> dynpar::Result<Vec<f32>> {

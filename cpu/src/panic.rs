@@ -38,9 +38,16 @@ pub(crate) fn install_hook() {
     });
 }
 
+/// What a thread unwinds with when it ends early and has not failed.
+struct Exit;
+
+pub(crate) fn exit() -> ! {
+    panic::resume_unwind(Box::new(Exit))
+}
+
 #[inline]
 pub(crate) fn catch(body: impl FnOnce()) -> Option<Panicked> {
-    panic::catch_unwind(AssertUnwindSafe(body)).err().map(describe)
+    panic::catch_unwind(AssertUnwindSafe(body)).err().filter(|payload| !payload.is::<Exit>()).map(describe)
 }
 
 #[cold]

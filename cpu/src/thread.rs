@@ -198,3 +198,23 @@ pub fn wait_event(stream: Stream, event: u64) {
 pub fn catch_panic(body: impl FnOnce()) -> Option<Panicked> {
     RunningBlock::with(|_| crate::panic::catch(body))
 }
+
+/// Ends the calling thread. It unwinds to the nearest [`catch_panic`], which reports nothing.
+pub fn exit() -> ! {
+    RunningBlock::with(|_| crate::panic::exit())
+}
+
+/// A bit that belongs to the calling thread, and is clear when it starts.
+#[inline]
+pub fn flag() -> bool {
+    RunningBlock::with(|block| block.flags[block.caller() / 32].get() >> (block.caller() % 32) & 1 == 1)
+}
+
+/// Changes the thread's [`flag`].
+#[inline]
+pub fn set_flag(flag: bool) {
+    RunningBlock::with(|block| {
+        let lane = block.caller() % 32;
+        block.flags[block.caller() / 32].update(|flags| flags & !(1 << lane) | u32::from(flag) << lane);
+    });
+}

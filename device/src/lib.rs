@@ -1,7 +1,7 @@
 //! What a dynpar kernel calls: device-side launch, nested loops, and the GPU's primitives.
 //!
 //! A kernel is a function marked [`#[kernel]`](macro@kernel). The same source runs on a GPU and on
-//! the CPU back end. One whose first parameter is a [`Scope`] can start more work, at four levels:
+//! the CPU back end. One whose first parameter is a [`Scope`] can start more work, at five levels:
 //!
 //! | to run | call |
 //! | --- | --- |
@@ -9,6 +9,7 @@
 //! | a body for each index of a range that the kernel has just found | [`Scope::for_each`], [`Scope::reduce`] |
 //! | tasks that make more tasks, level by level | [`Worklist`] |
 //! | a problem that splits, and whose answers combine | [`Scope::recurse`] |
+//! | loops over ranges, one after another and again until done | [`Scope::steps`] |
 //!
 //! ```
 //! use dynpar_device::prelude::*;
@@ -64,6 +65,7 @@ mod runtime;
 pub mod shared;
 mod sharing;
 mod slice;
+mod steps;
 mod sys;
 pub mod thread;
 mod tuning;
@@ -87,8 +89,9 @@ pub use reduction::{ArgMax, ArgMin, Max, Min, Reducer, Reduction, ReproducibleSu
 pub use runtime::Scope;
 pub use runtime::kernel::{HostKernel, Kernel};
 pub use shared::Shared;
-pub use slice::{Slice, SliceMut};
-pub use worklist::{Level, Worklist};
+pub use slice::{Cached, Slice, SliceMut};
+pub use steps::{InnerLoop, StepScope, Steps};
+pub use worklist::{Bucket, Frontier, Level, Worklist};
 
 /// What the macros' expansions and the host crate need beside [`abi`].
 #[doc(hidden)]
@@ -102,8 +105,8 @@ pub mod __private {
 pub mod prelude {
     pub use crate::atomic::Ordering;
     pub use crate::{
-        ArgMax, ArgMin, BlockStream, FireAndForget, Grid, KernelArg, Level, Max, Min, ReproducibleSum, Scope,
-        Shared, Slice, SliceMut, Sum, Tail, Tasks, Worklist, block, kernel, launch, math, shared,
-        shared_array, thread, try_launch, warp,
+        ArgMax, ArgMin, BlockStream, Cached, FireAndForget, Grid, KernelArg, Level, Max, Min,
+        ReproducibleSum, Scope, Shared, Slice, SliceMut, Steps, Sum, Tail, Tasks, Worklist, block, kernel,
+        launch, math, shared, shared_array, thread, try_launch, warp,
     };
 }

@@ -44,8 +44,20 @@ pub(crate) fn check_index(index: u32, len: u32) {
     }
 }
 
-macro_rules! views {
-    ($($view:ident, $pointer:ty, $access:ident;)*) => {$(
+/// A view that reads a [`SliceMut`]'s elements through the multiprocessor's cache, as a [`Slice`] does.
+///
+/// It sees every write that is ordered before the read: those of earlier steps, earlier levels and earlier
+/// grids, and a parent's before the launch. Any other write it may see late or never. Get one from
+/// [`SliceMut::cached`]; it can be a child grid's argument.
+#[repr(C)]
+pub struct Cached<T> {
+    address: *mut T,
+    len: u32,
+    serial: Serial,
+}
+
+macro_rules! raw_parts {
+    ($($view:ident, $pointer:ty;)*) => {$(
         impl<T: Pod> $view<T> {
             /// A view of `len` elements at `address`.
             ///
@@ -67,6 +79,22 @@ macro_rules! views {
                 Self { address, len, serial }
             }
 
+            /// The device's address of the first element.
+            #[inline(always)]
+            pub fn as_ptr(self) -> $pointer {
+                self.address
+            }
+        }
+    )*};
+}
+raw_parts! {
+    Slice, *const T;
+    SliceMut, *mut T;
+}
+
+macro_rules! views {
+    ($($view:ident, $access:ident;)*) => {$(
+        impl<T: Pod> $view<T> {
             /// The number of elements.
             #[inline(always)]
             pub fn len(self) -> u32 {
@@ -77,12 +105,6 @@ macro_rules! views {
             #[inline(always)]
             pub fn is_empty(self) -> bool {
                 self.len == 0
-            }
-
-            /// The device's address of the first element.
-            #[inline(always)]
-            pub fn as_ptr(self) -> $pointer {
-                self.address
             }
 
             /// A part of the view.
@@ -109,6 +131,9 @@ macro_rules! views {
             #[inline(always)]
             #[track_caller]
             pub fn get(self, index: u32) -> T {
+                if matches!(Access::$access, Access::ReadWrite) {
+                    sys::require_step();
+                }
                 check_index(index, self.len);
                 // SAFETY: just checked.
                 unsafe { self.get_unchecked(index) }
@@ -152,8 +177,33 @@ macro_rules! views {
     )*};
 }
 views! {
-    Slice, *const T, Read;
-    SliceMut, *mut T, ReadWrite;
+    Slice, Read;
+    SliceMut, ReadWrite;
+    // It may overlap a `SliceMut`, and so counts as one.
+    Cached, ReadWrite;
+}
+
+impl<T: Pod> Cached<T> {
+    /// The element at `index`, or `fallback` if there is none. Like [`Slice::get_or`], it needs no branch.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get_or(self, index: u32, fallback: T) -> T {
+        sys::require_kernel();
+        sys::require_step();
+        // SAFETY: the address is followed only if it is inside the view.
+        unsafe {
+            memory::load_cached_or(self.address.wrapping_add(index as usize), index < self.len, fallback)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `index` must be in bounds, and the caller a kernel.
+    #[inline(always)]
+    unsafe fn get_unchecked(self, index: u32) -> T {
+        // SAFETY: the caller's promise, and the view's.
+        unsafe { memory::load_cached_or(self.address.add(index as usize), true, T::zeroed()) }
+    }
 }
 
 impl<T: Pod> Slice<T> {
@@ -189,6 +239,12 @@ impl<T: Pod> SliceMut<T> {
         self.serial
     }
 
+    /// The same elements, to read as fast as a [`Slice`]'s where nothing is writing them.
+    #[inline(always)]
+    pub fn cached(self) -> Cached<T> {
+        Cached { address: self.address, len: self.len, serial: self.serial }
+    }
+
     /// The element at `index` as the multiprocessor's cache has it, or `fallback` if there is none.
     ///
     /// It is faster than [`get`](Self::get), and like [`Slice::get_or`] needs no branch. But the value
@@ -197,11 +253,7 @@ impl<T: Pod> SliceMut<T> {
     #[inline(always)]
     #[track_caller]
     pub fn get_cached_or(self, index: u32, fallback: T) -> T {
-        sys::require_kernel();
-        // SAFETY: the address is followed only if it is inside the view.
-        unsafe {
-            memory::load_cached_or(self.address.wrapping_add(index as usize), index < self.len, fallback)
-        }
+        self.cached().get_or(index, fallback)
     }
 
     /// Writes the element at `index`.
@@ -212,6 +264,7 @@ impl<T: Pod> SliceMut<T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(self, index: u32, value: T) {
+        sys::require_step();
         check_index(index, self.len);
         // SAFETY: just checked.
         unsafe { self.set_unchecked(index, value) }
@@ -228,6 +281,7 @@ impl<T: Pod> SliceMut<T> {
     where
         T: Scalar,
     {
+        sys::require_step();
         check_index(index, self.len);
         // SAFETY: in bounds, and the handle cannot leave the thread, which the buffer outlives.
         unsafe { Atomic::global(self.address.add(index as usize)) }

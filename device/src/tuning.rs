@@ -126,7 +126,30 @@ pub const ORDINARY_STEPS: u32 = 2048;
 /// The steps for each warp of such a grid.
 pub const STEPS_PER_CHILD_WARP: u32 = 32;
 
+/// The indices that a lane of `find` tests by itself, one after another. Most searches end early, and a warp's
+/// lanes wait for the slowest.
+pub const LONE_TESTS: u32 = 4;
+
+// Steps.
+
+/// In a step of few indices, a warp takes up to 2 to the power of this many before more than a quarter of the warps
+/// get any. Fewer end their inner loops sooner, and more leave fewer warps to take turns at issuing instructions.
+pub const SPARSE_STEP_SHIFT: i32 = 3;
+
+/// The team shares an inner loop of `warp_range` divided by this. Sharing costs the step a second barrier.
+pub const TEAM_RANGE_DIVISOR: u32 = 4;
+
+/// The most doublings of that length in a step where each warp has many turns, which even out longer loops.
+pub const TEAM_RANGE_DOUBLINGS: i32 = 2;
+
+/// The bytes of values that a thread holds in one round of a scan, twice over. More make fewer rounds, and spill.
+pub const SCAN_BYTES: usize = 64;
+
 // Worklists.
+
+/// The words of shared memory in which each warp of a team gathers its pushes. More take fewer atomics, and more
+/// of the cache.
+pub const WARP_STAGE_WORDS: u32 = 96;
 
 /// The words of shared memory in which a block gathers its pushes. With the block's context and what CUDA
 /// reserves that makes 2 KB, so four blocks fill the 8 KB that a child grid gets. 4 KB made a search 1.6 times slower.
@@ -134,9 +157,6 @@ pub const STAGE_WORDS: u32 = 212;
 
 /// The threads in a block that runs a level, unless the caller chooses.
 pub const LEVEL_THREADS: u32 = 256;
-
-/// The tasks of `run_ranges` that each warp takes before a level gets more blocks, which cost a slower barrier.
-pub const RANGES_PER_WARP: u32 = 8;
 
 /// The blocks for each multiprocessor of a grid whose level's size is not yet known. Too many take time to
 /// find that they have nothing to do, and too few leave a large level short of threads.

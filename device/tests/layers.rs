@@ -8,7 +8,7 @@ use petgraph::graphmap::DiGraphMap;
 use proc_macro2::{TokenStream, TokenTree};
 
 /// The top-level modules. Each may use only those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "tuning",
     "sys",
     "abi",
@@ -28,6 +28,7 @@ const LAYERS: [&str; 21] = [
     "children",
     "sharing",
     "ranges",
+    "steps",
     "worklist",
     "forks",
 ];

@@ -33,6 +33,16 @@ pub enum Error {
         "in `{kernel}`, a worklist still had tasks after {max_levels} levels; end the recursion, or raise `max_levels`"
     )]
     WorklistEndless { kernel: String, max_levels: u32 },
+    /// A loop over steps never ended.
+    #[error(
+        "in `{kernel}`, a loop went on for more than {max_levels} steps; end the loop, or raise `max_levels`"
+    )]
+    StepsEndless { kernel: String, max_levels: u32 },
+    /// A `filter` or a `flat_map` had more elements than its buffer.
+    #[error(
+        "in `{kernel}`, a step has {needed} elements to write, but its buffer holds {capacity}; make the buffer larger"
+    )]
+    OutputFull { kernel: String, needed: u64, capacity: u64 },
     /// The waiting tasks of a recursion did not fit in [`Limits::task_bytes`](crate::Limits::task_bytes).
     #[error(
         "in `{kernel}`, a recursion needs more than its {bytes} bytes of task memory; see that it ends, or raise `task_bytes`"

@@ -103,6 +103,11 @@ pub(crate) fn check(
         Err(Error::WorklistFull { kernel: root.into(), needed, capacity })
     } else if outcome.worklist_endless != 0 {
         Err(Error::WorklistEndless { kernel: root.into(), max_levels: limits.max_levels })
+    } else if outcome.output_needed > 0 {
+        let (needed, capacity) = (outcome.output_needed, outcome.output_capacity);
+        Err(Error::OutputFull { kernel: root.into(), needed, capacity })
+    } else if outcome.steps_endless != 0 {
+        Err(Error::StepsEndless { kernel: root.into(), max_levels: limits.max_levels })
     } else {
         Ok(())
     }

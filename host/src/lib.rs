@@ -59,7 +59,7 @@ pub use cust;
 pub use device::Device;
 pub use dynpar_cpu::{Cause as FaultCause, Fault};
 pub use dynpar_device::{
-    Dim3, Grid, HostKernel, Kernel, KernelArg, LaunchError, Slice, SliceMut, StreamKind, Worklist,
+    Cached, Dim3, Grid, HostKernel, Kernel, KernelArg, LaunchError, Slice, SliceMut, StreamKind, Worklist,
 };
 pub use dynpar_toolkit::Archive;
 pub use error::{Error, Result};

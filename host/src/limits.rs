@@ -91,7 +91,7 @@ impl Limits {
         Self { max_tail_chain: launches, ..self }
     }
 
-    /// How many levels a worklist may run. The default is 2²².
+    /// How many levels a worklist may run, and how many steps one call of `steps`. The default is 2²².
     pub const fn max_levels(self, levels: u32) -> Self {
         Self { max_levels: levels, ..self }
     }
@@ -122,6 +122,7 @@ impl Limits {
             launches: self.queue_capacity as u32,
             range_bytes: self.range_queue_bytes as u32,
             task_bytes: self.task_bytes as u32,
+            team_bytes: Capacity::TEAM_BYTES,
         }
     }
 

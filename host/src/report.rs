@@ -24,6 +24,7 @@ pub struct Report {
     queued_ranges: u64,
     peak_pending: u64,
     levels: u64,
+    steps: u64,
     tasks: u64,
     joins: u64,
     gifts: u64,
@@ -100,6 +101,7 @@ impl Report {
             queued_ranges: outcome.queued_ranges,
             peak_pending: outcome.peak_pending,
             levels: outcome.levels,
+            steps: outcome.steps,
             tasks: outcome.tasks,
             joins: outcome.joins,
             gifts: outcome.gifts,
@@ -160,6 +162,11 @@ impl Report {
         self.levels
     }
 
+    /// How many steps the calls of `steps` took.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
     /// How many tasks `recurse` started, roots included.
     pub fn tasks(&self) -> u64 {
         self.tasks
@@ -214,6 +221,7 @@ impl fmt::Display for Report {
             ("indices shared", self.shared_indices()),
             ("ranges queued", self.queued_ranges),
             ("worklist levels", self.levels),
+            ("steps", self.steps),
             ("tasks", self.tasks),
             ("joins", self.joins),
             ("gifts", self.gifts),

@@ -41,7 +41,7 @@ impl Curve {
 pub struct Drawing {
     /// The curves.
     pub curves: Slice<Curve>,
-    /// Where each curve's vertices start and end. The curves get their places in no fixed order.
+    /// Where each curve's vertices start and end. Only [`dynamic`] keeps the curves in their order.
     pub spans: SliceMut<[u32; 2]>,
     /// The vertices.
     pub vertices: SliceMut<Point>,
@@ -72,8 +72,13 @@ impl Stroke {
 
     /// The inner loop of every strategy.
     #[inline(always)]
+    fn vertex(self, nth: u32) -> Point {
+        self.curve.at(nth as f32 * self.step)
+    }
+
+    #[inline(always)]
     fn draw(self, nth: u32) {
-        self.vertices.set(nth, self.curve.at(nth as f32 * self.step));
+        self.vertices.set(nth, self.vertex(nth));
     }
 }
 
@@ -119,9 +124,19 @@ fn naive_curve(curves: Slice<Curve>, index: u32, vertices: SliceMut<Point>) {
     }
 }
 
-/// A thread for each curve, which leaves its vertices to the scheduler.
+/// The whole drawing, from the grid's first thread. The curves' vertices follow each other in order.
 #[kernel]
 pub fn dynamic(scope: Scope, drawing: Drawing) {
-    let stroke = drawing.place();
-    scope.for_each(stroke.indices(), move |nth| stroke.draw(nth));
+    let Drawing { curves, spans, vertices, used, tolerance } = drawing;
+    let len = move |index| curves.get(index).lines(tolerance) + 1;
+    if thread::first() {
+        scope.steps(move |all| {
+            let count = all.flat_map(0..curves.len(), vertices, len, move |index, place| {
+                spans.set(index, [place.start, place.end]);
+                let stroke = Stroke::new(curves.get(index), vertices.slice(place));
+                move |nth| stroke.vertex(nth)
+            });
+            all.once(move || used.set(0, count));
+        });
+    }
 }

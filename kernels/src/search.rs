@@ -1,7 +1,8 @@
 //! The strategies of a graph search, which [`bfs`](crate::bfs) and [`sssp`](crate::sssp) share.
 //!
 //! A search works through a frontier of vertices, round by round. In all but [`dynamic`], the host
-//! launches each round and reads back the size of the next.
+//! launches each round and reads back the size of the next. Each search also has a kernel that does less work:
+//! [`bfs::both_ways`](crate::bfs::both_ways) and [`sssp::near_far`](crate::sssp::near_far).
 
 use core::ops::Range;
 
@@ -30,7 +31,7 @@ impl Graph {
     }
 
     #[inline(always)]
-    fn edges_of(self, vertex: u32) -> Range<u32> {
+    pub(crate) fn edges_of(self, vertex: u32) -> Range<u32> {
         self.offsets.get_or(vertex, 0)..self.offsets.get_or(vertex + 1, 0)
     }
 }
@@ -156,13 +157,17 @@ pub fn dynamic<S: Search>(scope: Scope, search: S, frontier: Worklist<u32>, sour
     frontier.push(source);
     frontier.run_ranges(scope, move |level, vertex| {
         let offer = search.offer(vertex, level.index());
-        (search.graph().edges_of(vertex), move |edge| {
-            let (target, offer, promising) = search.probe(edge, offer);
-            move || {
-                if promising && search.claim(target, offer) {
-                    level.push(target);
-                }
-            }
-        })
+        (search.graph().edges_of(vertex), move |edge| follow(search, edge, offer, level))
     });
+}
+
+/// Probes an edge, and gives the rest of its work: the claim, and a push to `level`.
+#[inline(always)]
+pub(crate) fn follow<S: Search>(search: S, edge: u32, offer: S::Offer, level: Level<u32>) -> impl FnOnce() {
+    let (target, offer, promising) = search.probe(edge, offer);
+    move || {
+        if promising && search.claim(target, offer) {
+            level.push(target);
+        }
+    }
 }

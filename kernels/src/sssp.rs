@@ -1,4 +1,4 @@
-//! Shortest paths from one source, by Bellman-Ford over a frontier.
+//! Shortest paths from one source: by Bellman-Ford over a frontier, or with the far vertices put off.
 
 use dynpar_device::prelude::*;
 
@@ -49,4 +49,59 @@ impl Search for Sssp {
         offered < self.distances.at(target).fetch_min(offered, Ordering::Relaxed)
             && self.joined.at(target).swap(round, Ordering::Relaxed) != round
     }
+}
+
+/// How distances fall into buckets. Those near the source are narrow, since the vertices with many edges lie there,
+/// and each is about a quarter wider than the one before, up to a limit.
+#[derive(Clone, Copy, Debug, KernelArg)]
+#[repr(C)]
+pub struct Buckets {
+    /// Four times the width of the first. It is finite and positive.
+    pub offset: f32,
+    /// One over the limit.
+    pub density: f32,
+}
+
+impl Buckets {
+    /// It never falls as `distance` grows, and is 0 for 0.
+    #[inline(always)]
+    fn of(self, distance: f32) -> u32 {
+        // The bits of a positive float grow as its logarithm does.
+        let quarter_octaves = ((distance + self.offset).to_bits() - self.offset.to_bits()) >> 21;
+        quarter_octaves.saturating_add((distance * self.density) as u32)
+    }
+}
+
+/// The whole search, from one thread, bucket by bucket. Both lists need room for every vertex.
+#[kernel]
+pub fn near_far(
+    scope: Scope,
+    search: Sssp,
+    buckets: Buckets,
+    near: Worklist<u32>,
+    far: Worklist<u32>,
+    source: u32,
+) {
+    search.start(source);
+    near.push(source);
+    let bucket_of = move |vertex| buckets.of(search.distances.get_cached_or(vertex, 0.0));
+    near.run_buckets(scope, far, bucket_of, move |bucket, vertex| {
+        let (edges, offer) = (search.graph.edges_of(vertex), search.offer(vertex, bucket.level().index()));
+        // A vertex that came near while it waited has been seen to.
+        let is_done = buckets.of(offer.0) < bucket.number();
+        (if is_done { 0..0 } else { edges }, move |edge| {
+            let (target, (offered, round), promising) = search.probe(edge, offer);
+            move || {
+                if !promising {
+                } else if buckets.of(offered) <= bucket.number() {
+                    if search.claim(target, (offered, round)) {
+                        bucket.level().push(target);
+                    }
+                } else if search.distances.at(target).fetch_min(offered, Ordering::Relaxed) == f32::INFINITY {
+                    // One that had a distance is waiting already.
+                    bucket.put_off(target);
+                }
+            }
+        })
+    });
 }

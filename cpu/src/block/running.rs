@@ -32,6 +32,8 @@ pub(crate) struct RunningBlock {
     pub grid_dim: [u32; 3],
     pub schedule: RefCell<Schedule>,
     pub memory: RefCell<SharedMemory>,
+    /// A bit for each thread.
+    pub flags: [Cell<u32>; 32],
     stream: RefCell<Frontier>,
     /// The thread that runs, or is to run next.
     thread: Cell<Option<usize>>,
@@ -64,6 +66,7 @@ impl RunningBlock {
             grid_dim: [0; 3],
             schedule: RefCell::default(),
             memory: RefCell::default(),
+            flags: Default::default(),
             stream: RefCell::default(),
             thread: Cell::new(None),
             suspended: Cell::new(0),
@@ -78,7 +81,7 @@ impl RunningBlock {
             self.launch = Some(launch.clone());
         }
         (self.block_idx, self.block_dim, self.grid_dim) = (block_idx, launch.threads, launch.blocks);
-        self.family = family;
+        (self.family, self.flags) = (family, Default::default());
         self.schedule.get_mut().begin(launch.thread_count() as usize, choices);
         self.until_switch.set(self.schedule.get_mut().draw_gap());
         self.memory.get_mut().begin(launch.shared_bytes);

@@ -1,8 +1,8 @@
 //! The scheduler's working memory.
 //!
 //! One allocation, aligned to 256 bytes, holds an [`Arena`] and then, in order: the long arguments of
-//! each frame, the board's payloads, the range queue, the task memory, the three indexes of the launch queue,
-//! and its cells.
+//! each frame, the board's payloads, the range queue, the task memory, the teams' rooms, the three indexes of the
+//! launch queue, and its cells.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -33,6 +33,8 @@ pub struct Capacity {
     pub range_bytes: u32,
     /// The bytes for the tasks of `recurse`.
     pub task_bytes: u32,
+    /// The bytes for the rooms of resident teams: 0 or [`Self::TEAM_BYTES`].
+    pub team_bytes: u32,
 }
 
 /// The part of the scheduler's memory that has a fixed size.
@@ -48,6 +50,8 @@ pub struct Arena {
     pub(crate) spare_tickets: u64,
     /// The trace id of slot 0; 0 until the first drain.
     pub(crate) first_id: u32,
+    /// A bit for each room that a team has taken.
+    pub(crate) rooms: u32,
     pub(crate) queue: Queue,
     pub(crate) frames: [Frame; MAX_BUDGET as usize],
     pub(crate) board: Board,
@@ -57,6 +61,9 @@ impl Capacity {
     /// The largest launch queue that its 32-bit offsets can address with room to spare.
     pub const MAX_LAUNCHES: u32 = 1 << 28;
 
+    /// The first team to ask gets half of this, and each further one half as much.
+    pub const TEAM_BYTES: u32 = 12 << 20;
+
     pub(crate) const ARGS_OFFSET: u64 = size_of::<Arena>() as u64;
     pub(crate) const PAYLOADS_OFFSET: u64 = Self::ARGS_OFFSET + MAX_BUDGET as u64 * MAX_ARG_BYTES as u64;
     pub(crate) const RANGES_OFFSET: u64 = Self::PAYLOADS_OFFSET + (NOTICES * PAYLOAD_BYTES) as u64;
@@ -65,8 +72,12 @@ impl Capacity {
         Self::RANGES_OFFSET + u64::from(self.range_bytes).next_multiple_of(256)
     }
 
+    pub(crate) fn rooms_offset(self) -> u64 {
+        self.tasks_offset() + u64::from(self.task_bytes).next_multiple_of(256)
+    }
+
     pub(crate) fn waiting_offset(self) -> u64 {
-        self.tasks_offset() + u64::from(self.task_bytes).next_multiple_of(16)
+        self.rooms_offset() + u64::from(self.team_bytes)
     }
 
     pub(crate) fn ready_offset(self) -> u64 {

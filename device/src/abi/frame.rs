@@ -26,8 +26,8 @@ pub struct Frame {
     /// The complement of the first start, so that zero is no start and the latest wins.
     pub not_start_ns: u64,
     pub end_ns: u64,
-    /// For the blocks of a worklist's grid to find each other, and their tasks.
-    pub crew: [u64; 3],
+    /// For the blocks of a team to find each other, and their work.
+    pub crew: [u64; 4],
     pub record: Record,
     /// The first of the sites at which the grid has queued ranges. It is cleared when the slot is taken.
     pub sites: u32,

@@ -27,7 +27,7 @@ pub struct Settings {
     pub max_depth: u32,
     /// The most tail launches allowed between the root and any grid.
     pub max_tail_chain: u32,
-    /// The most levels that one worklist may run.
+    /// The most levels that one worklist may run, and the most steps of one team.
     pub max_levels: u32,
     /// The scale of the lengths at which `for_each` and `reduce` seek help.
     pub warp_range: u32,

@@ -44,6 +44,16 @@ pub struct Outcome {
     pub worklist_endless: u64,
     /// Levels that worklists ran.
     pub levels: u64,
+    /// Not 0 if a team was stopped at `max_levels` steps.
+    pub steps_endless: u64,
+    /// The elements of a step's output, if they did not fit; else 0.
+    pub output_needed: u64,
+    /// The length of the buffer that they were for.
+    pub output_capacity: u64,
+    /// Not 0 once a team has stopped for a reason that this outcome holds, and that is no panic.
+    pub team_stopped: u64,
+    /// Steps that teams ran.
+    pub steps: u64,
     /// Not 0 if a recursion ran out of task memory.
     pub task_memory_full: u64,
     /// The recursions under way, and the task memory that they have taken.

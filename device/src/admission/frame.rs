@@ -83,8 +83,8 @@ impl FrameRef {
     }
 
     #[inline(always)]
-    pub fn crew(self) -> [Atomic<u64>; 3] {
-        [atomic_field!(self, crew[0]), atomic_field!(self, crew[1]), atomic_field!(self, crew[2])]
+    pub fn crew(self, nth: u32) -> Atomic<u64> {
+        atomic_field!(self, crew[nth as usize % 4])
     }
 
     #[inline(always)]
@@ -197,7 +197,7 @@ impl FrameRef {
             end_ns: frame.end_ns,
         };
         (frame.parent, frame.blocked_by, frame.gate, frame.tails) = (0, 0, UNDECIDED, 0);
-        (frame.not_start_ns, frame.end_ns, frame.crew) = (0, 0, [0; 3]);
+        (frame.not_start_ns, frame.end_ns, frame.crew) = (0, 0, [0; 4]);
         frame.record.kernel = core::ptr::null();
         retired
     }

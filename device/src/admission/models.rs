@@ -12,7 +12,7 @@ const KERNEL: &KernelInfo = &KernelInfo::new::<()>("model", true, 1, 0);
 
 /// The header of a host launch, with a clean outcome and arena.
 pub(crate) fn root(budget: u32) -> Header {
-    let capacity = Capacity { launches: 8, range_bytes: 1 << 16, task_bytes: 0 };
+    let capacity = Capacity { launches: 8, range_bytes: 1 << 16, task_bytes: 0, team_bytes: 0 };
     let arena = model::allocate(capacity.bytes() as usize);
     // SAFETY: both lie in the arena. Frames past the budget are never used.
     unsafe {

@@ -1,4 +1,4 @@
-//! One shape for the three kinds of loop.
+//! One shape for every kind of loop.
 
 use bytemuck::Pod;
 
@@ -12,8 +12,8 @@ pub trait Job: Copy + Send + 'static {
     const REDUCES: bool = false;
     /// Whether its body has a `Scope`, and so may be a loop itself.
     const NESTS: bool = false;
-    /// Whether its ranges may be offered to the rest of the grid.
-    const SHARES: bool = true;
+    /// Whether a total can be [`settled`](Self::is_settled).
+    const SEARCHES: bool = false;
     /// Whether beginning several indices before ending any is likely to overlap their loads.
     const OVERLAPS: bool = Self::REDUCES;
     const NOTHING: Self::Total;
@@ -35,16 +35,20 @@ pub trait Job: Copy + Send + 'static {
         total
     }
 
+    /// Whether no higher index can change it.
+    #[inline(always)]
+    fn is_settled(_: Self::Total) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn finish(&self, _: Self::Total) {}
 }
 
-/// Without `SHARES`, every long range goes to a child grid, and no warp spends a trip to memory looking for offers.
 #[derive(Clone, Copy)]
-pub struct Each<F, const SHARES: bool>(pub F);
+pub struct Each<F>(pub F);
 
-impl<F: Fn(u32) -> R + Copy + Send + 'static, R: Remainder, const SHARES: bool> Job for Each<F, SHARES> {
-    const SHARES: bool = SHARES;
+impl<F: Fn(u32) -> R + Copy + Send + 'static, R: Remainder> Job for Each<F> {
     const OVERLAPS: bool = size_of::<R>() > 0;
     const NOTHING: () = ();
     type Total = ();
@@ -61,8 +65,8 @@ impl<F: Fn(u32) -> R + Copy + Send + 'static, R: Remainder, const SHARES: bool> 
     }
 }
 
-/// What the body of [`Worklist::run_ranges`](crate::Worklist::run_ranges) returns: nothing, or a closure
-/// with the rest of its work.
+/// What the body of [`Worklist::run_ranges`](crate::Worklist::run_ranges) or of a step's inner loop returns:
+/// nothing, or a closure with the rest of its work.
 pub trait Remainder {
     /// Does the rest.
     fn run(self);

@@ -5,6 +5,7 @@
 
 mod child;
 mod count;
+mod find;
 mod group;
 mod job;
 mod launch;
@@ -13,19 +14,24 @@ mod room;
 mod route;
 mod row;
 mod shared;
+mod spans;
 mod steps;
+pub(crate) mod team;
 mod warp;
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-pub(crate) use job::Each;
+pub(crate) use find::begin_search;
 pub use job::Remainder;
-pub(crate) use warp::run_on_warp;
+pub(crate) use job::{Each, Job, Reduce};
+pub(crate) use steps::run_strided;
 
-use self::job::{Job, Nested, Reduce};
+use self::job::Nested;
+use self::warp::run_on_warp;
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
+use crate::sharing::identity;
 use crate::sys;
 use crate::warp::FULL_MASK;
 
@@ -57,7 +63,7 @@ impl Scope {
     /// ```
     #[inline(always)]
     pub fn for_each(self, range: Range<u32>, body: impl Fn(u32) + Copy + Send + 'static) {
-        self.spread(range, Each::<_, true>(body));
+        self.spread(range, Each(body));
     }
 
     /// [`for_each`](Self::for_each) with a body that gets a `Scope` of its own, to nest loops or to
@@ -83,6 +89,56 @@ impl Scope {
         self.spread(range, Reduce { map, reduction, then });
     }
 
+    /// Finds the lowest index of `range` that passes `test`, and hands it to `then`, exactly once.
+    ///
+    /// It stops at the first hit, though `test` may also run for some higher indices. Where several warps share a long
+    /// range, each stops at the first hit in its own part. Both closures follow the rules of [`for_each`](Self::for_each).
+    ///
+    /// ```
+    /// use dynpar_device::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn first_space(scope: Scope, text: Slice<u8>, out: SliceMut<u32>) {
+    ///     let is_space = move |at| text.get(at) == b' ';
+    ///     scope.find(0..text.len(), is_space, move |at| out.set(0, at.unwrap_or(text.len())));
+    /// }
+    ///
+    /// let gpu = dynpar::Device::cpu();
+    /// let (text, mut out) = (gpu.upload(b"nested work on a GPU")?, gpu.zeros::<u32>(1)?);
+    /// let module = gpu.load(&dynpar::Image::cpu_only())?;
+    /// module.launch::<first_space>(Grid::new(1, 1), (&text, &mut out))?.wait()?;
+    /// assert_eq!(out.read(0)?, 6);
+    /// # Ok::<(), dynpar::Error>(())
+    /// ```
+    #[inline(always)]
+    pub fn find(
+        self,
+        range: Range<u32>,
+        test: impl Fn(u32) -> bool + Copy + Send + 'static,
+        then: impl Fn(Option<u32>) + Copy + Send + 'static,
+    ) {
+        let (rest, job) = begin_search(range, test, then);
+        self.spread(rest, job);
+    }
+
+    /// [`find`](Self::find), where `then` only hears whether there is such an index.
+    #[inline(always)]
+    pub fn any(
+        self,
+        range: Range<u32>,
+        test: impl Fn(u32) -> bool + Copy + Send + 'static,
+        then: impl Fn(bool) + Copy + Send + 'static,
+    ) {
+        self.find(range, test, move |found| then(found.is_some()));
+    }
+
+    /// Runs a range before it returns, on the lanes that call.
+    #[inline(always)]
+    pub(crate) fn run_in_place<J: Job>(self, range: Range<u32>, job: J) {
+        let mask = sys::active_mask(identity::<J>() as usize);
+        group::run::<J, false>(self, mask, range.start, range.end.saturating_sub(range.start), job);
+    }
+
     #[inline(always)]
     fn spread<J: Job>(self, range: Range<u32>, job: J) {
         let len = range.end.saturating_sub(range.start);
@@ -91,7 +147,7 @@ impl Scope {
             FULL_MASK if J::NESTS => unsafe { run_apart(self, range.start, len, &mut { job }) },
             // SAFETY: the same.
             FULL_MASK => unsafe { run_on_warp(self, range.start, len, MaybeUninit::new(job)) },
-            mask => group::run(self, mask, range.start, len, job),
+            mask => group::run::<J, true>(self, mask, range.start, len, job),
         }
     }
 }

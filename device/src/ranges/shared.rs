@@ -40,7 +40,7 @@ const fn max_parts<J: Job>() -> u32 {
 
 #[inline(always)]
 pub const fn can_share<J: Job>() -> bool {
-    J::SHARES && max_parts::<J>() >= 2
+    max_parts::<J>() >= 2
 }
 
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use crate::runtime::Scope;
-use crate::warp::{self, WARP_SIZE};
+use crate::warp::{self, FULL_MASK};
 
 /// Runs `count` indices from `index` on, `stride` apart. Several go together so that their loads overlap.
 #[inline(always)]
@@ -45,7 +45,22 @@ pub fn run_strided<J: Job>(scope: Scope, mut index: u32, mut count: u32, stride:
 /// Runs `steps` times 32 indices from `start` on a whole warp, and gives the lane's part of the total.
 #[inline(always)]
 pub fn run_steps<J: Job>(scope: Scope, start: u32, steps: u32, job: &J) -> J::Total {
-    run_strided(scope, start.wrapping_add(warp::lane_id()), steps, WARP_SIZE, job)
+    run_together(scope, FULL_MASK, start.wrapping_add(warp::lane_id()), steps, job)
+}
+
+/// [`run_strided`] for the lanes of `mask`, whose indices take turns. A search ends for all when one has a hit.
+#[inline(always)]
+pub fn run_together<J: Job>(scope: Scope, mask: u32, mut index: u32, mut count: u32, job: &J) -> J::Total {
+    let stride = mask.count_ones();
+    if !J::SEARCHES {
+        return run_strided(scope, index, count, stride, job);
+    }
+    let mut total = J::NOTHING;
+    while warp::any(mask, count > 0) && !warp::any(mask, J::is_settled(total)) {
+        total = run_few(scope, index, count.min(4), stride, job);
+        (index, count) = (index.wrapping_add(4 * stride), count.saturating_sub(4));
+    }
+    total
 }
 
 #[inline(always)]

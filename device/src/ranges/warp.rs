@@ -48,7 +48,9 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     // The warp's own work comes first, which gives helpers time to find the offer.
     let taken = if begun.is_queued() { shared::queued_len::<J>(len) } else { begun.steps() * WARP_SIZE };
     // SAFETY: the caller's promise.
-    let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job) }) else { return };
+    let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job, can_share::<J>()) }) else {
+        return;
+    };
     if can_share::<J>() && warp::any(FULL_MASK, begun.steps() > 0) {
         // SAFETY: the caller's promise.
         unsafe { shared::finish(scope, begun, start, &stored, total) };
@@ -67,12 +69,19 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
 }
 
 /// Runs each lane's range on this warp. Gives the total of the lane's own, or nothing if a lane has panicked.
+/// `is_short` says that no range is long enough for a float sum to need batches.
 ///
 /// # Safety
 ///
-/// As for [`run_on_warp`].
+/// The whole warp must call it, and a lane with indices must have a job.
 #[inline(always)]
-unsafe fn run_kept<J: Job>(scope: Scope, start: u32, len: u32, job: MaybeUninit<J>) -> Option<J::Total> {
+pub unsafe fn run_kept<J: Job>(
+    scope: Scope,
+    start: u32,
+    len: u32,
+    job: MaybeUninit<J>,
+    is_short: bool,
+) -> Option<J::Total> {
     let (steps, mut total) = (len / WARP_SIZE, J::NOTHING);
     let mut owners = warp::ballot(FULL_MASK, steps > 0);
     let mut all_steps = 0;
@@ -83,8 +92,7 @@ unsafe fn run_kept<J: Job>(scope: Scope, start: u32, len: u32, job: MaybeUninit<
         // SAFETY: the owner is alive, and has indices.
         let theirs = unsafe { sys::shuffle(FULL_MASK, job, owner).assume_init() };
         let [start, steps] = warp::shuffle(FULL_MASK, [start, steps], owner);
-        let part = reduce_warp::<J>(match can_share::<J>() {
-            // A longer range would have been cut into parts.
+        let part = reduce_warp::<J>(match is_short && !J::SEARCHES {
             true => run_few(scope, start + warp::lane_id(), steps, WARP_SIZE, &theirs),
             false => run_steps(scope, start, steps, &theirs),
         });

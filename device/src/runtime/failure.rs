@@ -18,6 +18,12 @@ pub fn any_panic() -> bool {
     outcome_word!(panics).load(Relaxed) != 0
 }
 
+/// Whether some thread of the launch has ended early, so that a team may wait for it in vain.
+#[inline(always)]
+pub fn any_deserter() -> bool {
+    any_panic() || outcome_word!(team_stopped).load(Relaxed) != 0
+}
+
 #[inline(always)]
 pub fn record_launch(parent: *const KernelInfo, child: *const KernelInfo, grid: &Grid, cause: LaunchError) {
     if outcome_word!(failed_launches).fetch_add(1, Relaxed) == 0 {

@@ -7,9 +7,15 @@ pub mod crowd;
 pub mod door;
 pub mod gifts;
 pub mod offer;
+pub mod resident;
+pub mod room;
 pub mod site;
 pub mod stage;
 pub mod team;
+pub mod totals;
+
+use core::any::TypeId;
+use core::hash::{Hash, Hasher};
 
 use crate::thread;
 use crate::warp::{self, FULL_MASK};
@@ -25,4 +31,27 @@ pub fn sync_whole_block() -> bool {
 #[inline(always)]
 pub fn is_whole_warp() -> bool {
     warp::ballot(FULL_MASK, true) == FULL_MASK
+}
+
+/// A hash of a type, which the compiler works out.
+#[inline(always)]
+pub fn identity<T: 'static>() -> u64 {
+    /// A `TypeId` is a hash already, so its bits need no mixing.
+    struct Bits(u64);
+
+    impl Hasher for Bits {
+        #[inline(always)]
+        fn write(&mut self, bytes: &[u8]) {
+            bytes.iter().for_each(|&byte| self.0 = self.0.rotate_left(8) ^ u64::from(byte));
+        }
+
+        #[inline(always)]
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+
+    let mut bits = Bits(0);
+    TypeId::of::<T>().hash(&mut bits);
+    bits.finish()
 }

@@ -12,7 +12,7 @@ use crate::tuning::{POLLS_PER_PANIC_CHECK, ROLL_CALLS};
 const MEMBER_BITS: u32 = 12;
 
 /// The most blocks in a team.
-const MAX_MEMBERS: u32 = (1 << MEMBER_BITS) - 1;
+pub const MAX_MEMBERS: u32 = (1 << MEMBER_BITS) - 1;
 
 /// The size of a team with a block on each multiprocessor.
 #[inline(always)]
@@ -26,25 +26,43 @@ pub struct Member {
     pub rank: u32,
     /// The team's size.
     pub blocks: u32,
+    pub note: u32,
+}
+
+/// What a team's first block settles for all.
+#[derive(Clone, Copy)]
+pub struct Charter {
+    /// The most members, and at least 1.
+    pub most: u32,
+    /// Any number below [`Self::NOTES`].
+    pub note: u32,
+}
+
+impl Charter {
+    pub const NOTES: u32 = 32;
+    pub const PLAIN: Self = Self { most: MAX_MEMBERS, note: 0 };
 }
 
 /// A word that starts as 0, through which a grid forms one team and agrees on one number.
 ///
-/// From the lowest bit up: the blocks that asked to join, `CLOSED`, the team's size, `DECIDING`, `DECIDED`,
-/// and in the upper half the number.
+/// From the lowest bit up: the blocks that asked to join, `CLOSED`, the team's size, the note,
+/// `DECIDING`, `DECIDED`, and in the upper half the number.
 #[derive(Clone, Copy)]
 pub struct Roster(pub Atomic<u64>);
 
 impl Roster {
     const CLOSED: u64 = 1 << MEMBER_BITS;
     const SIZE_SHIFT: u32 = MEMBER_BITS + 1;
+    const NOTE_SHIFT: u32 = Self::SIZE_SHIFT + MEMBER_BITS;
     const DECIDING: u64 = 1 << 30;
     const DECIDED: u64 = 1 << 31;
 
     /// Gives nothing if the team has started without this block. At most `wanted` blocks may call it, and
-    /// `wanted` is at most [`full_size`].
+    /// `wanted` is at most [`MAX_MEMBERS`].
+    ///
+    /// The first block runs `found`. All members get its note, and see what that block wrote before.
     #[inline(always)]
-    pub fn join(self, wanted: u32) -> Option<Member> {
+    pub fn join(self, wanted: u32, found: impl FnOnce() -> Charter) -> Option<Member> {
         let before = self.0.fetch_add(1, Relaxed);
         if before & Self::CLOSED != 0 {
             return None;
@@ -52,17 +70,23 @@ impl Roster {
         let count = |word: u64| word as u32 & MAX_MEMBERS;
         let rank = count(before);
         if rank == 0 {
-            for _ in (0..ROLL_CALLS).take_while(|_| count(self.0.load(Relaxed)) < wanted) {
+            let Charter { most, note } = found();
+            for _ in (0..ROLL_CALLS).take_while(|_| count(self.0.load(Relaxed)) < wanted.min(most)) {
                 sys::pause();
             }
-            let blocks = count(self.0.fetch_or(Self::CLOSED, Relaxed));
-            self.0.fetch_or(u64::from(blocks) << Self::SIZE_SHIFT, Relaxed);
-            return Some(Member { rank, blocks });
+            let blocks = count(self.0.fetch_or(Self::CLOSED, Relaxed)).min(most);
+            let terms = u64::from(blocks) << Self::SIZE_SHIFT | u64::from(note) << Self::NOTE_SHIFT;
+            self.0.fetch_or(terms, Release);
+            return Some(Member { rank, blocks, note });
         }
         loop {
-            match count(self.0.load(Relaxed) >> Self::SIZE_SHIFT) {
+            let word = self.0.load(Acquire);
+            match count(word >> Self::SIZE_SHIFT) {
                 0 => sys::pause(),
-                blocks => return Some(Member { rank, blocks }),
+                blocks => {
+                    let note = (word >> Self::NOTE_SHIFT) as u32 % Charter::NOTES;
+                    return (rank < blocks).then_some(Member { rank, blocks, note });
+                }
             }
         }
     }
@@ -87,10 +111,12 @@ impl Roster {
     }
 }
 
-/// A word that starts as 0, at which a team meets once.
+/// A word at which a team meets.
 ///
-/// Its low `SUM_BITS` are a sum that members add to before they arrive. Above them it counts the members
-/// that have arrived, and those that raised a flag, so one load tells a waiting block all three.
+/// Its low `SUM_BITS` are a sum that members add to. Above them it counts the members that have arrived, and
+/// those that raised a flag, so one load tells a waiting block all three. It is never cleared: a meeting counts
+/// from where the last one left the word. A team that meets at two words in turn can use them for ever, since no
+/// member comes back to one before all have read it.
 #[derive(Clone, Copy)]
 pub struct Barrier(pub Atomic<u64>);
 
@@ -99,29 +125,45 @@ pub struct Barrier(pub Atomic<u64>);
 pub struct Meeting {
     pub sum: u64,
     pub any_flag: bool,
+    /// Where the word's next meeting counts from.
+    pub word: u64,
 }
 
 impl Barrier {
     pub const SUM_BITS: u32 = u64::BITS - 2 * MEMBER_BITS;
 
-    /// Waits for all `blocks` members, and then sees what they wrote. Gives nothing if it sees that a thread
-    /// of the launch has panicked, since a member may then never come.
+    /// Adds `term` to the sum, waits for all `blocks` members, and then sees what they wrote. Gives nothing if it
+    /// sees that a thread of the launch has ended early, since a member may then never come.
     #[inline(always)]
-    pub fn meet(self, blocks: u32, flag: bool) -> Option<Meeting> {
-        self.0.fetch_add((1 | u64::from(flag) << MEMBER_BITS) << Self::SUM_BITS, Release);
-        let mut polls = 0_u32;
-        loop {
+    pub fn meet(self, from: u64, blocks: u32, term: u32, flag: bool) -> Option<Meeting> {
+        self.0.fetch_add((1 | u64::from(flag) << MEMBER_BITS) << Self::SUM_BITS | u64::from(term), Release);
+        let poll = || {
             let word = self.0.load(Acquire);
-            if (word >> Self::SUM_BITS) as u32 & MAX_MEMBERS == blocks {
-                let any_flag = word >> (Self::SUM_BITS + MEMBER_BITS) != 0;
-                return Some(Meeting { sum: word & ((1 << Self::SUM_BITS) - 1), any_flag });
-            }
-            polls = polls.wrapping_add(1);
-            if polls.is_multiple_of(POLLS_PER_PANIC_CHECK) && failure::any_panic() {
-                return None;
-            }
-            sys::pause();
+            let added = word.wrapping_sub(from);
+            ((added >> Self::SUM_BITS) as u32 & MAX_MEMBERS == blocks).then_some(Meeting {
+                sum: added & ((1 << Self::SUM_BITS) - 1),
+                any_flag: added >> (Self::SUM_BITS + MEMBER_BITS) != 0,
+                word,
+            })
+        };
+        await_team(poll, |is_deserted| is_deserted)
+    }
+}
+
+/// Polls for what other members are to write, unless a thread of the launch has ended early. Lanes that poll
+/// together must `agree` on that.
+#[inline(always)]
+pub fn await_team<T>(poll: impl Fn() -> Option<T>, agree: impl Fn(bool) -> bool) -> Option<T> {
+    let mut polls = 0_u32;
+    loop {
+        if let Some(found) = poll() {
+            return Some(found);
         }
+        polls = polls.wrapping_add(1);
+        if polls.is_multiple_of(POLLS_PER_PANIC_CHECK) && agree(failure::any_deserter()) {
+            return None;
+        }
+        sys::pause();
     }
 }
 
@@ -158,7 +200,9 @@ mod models {
         model::check(|| {
             let roster = Roster(word());
             // Wanting 1 ends the roll call at once, so that a block can come too late.
-            let members = Vec::from_iter(model::grid(2, move |_| roster.join(1)).into_iter().flatten());
+            let members = Vec::from_iter(
+                model::grid(2, move |_| roster.join(1, || Charter::PLAIN)).into_iter().flatten(),
+            );
             let mut ranks = Vec::from_iter(members.iter().map(|member| member.rank as usize));
             ranks.sort_unstable();
             assert_eq!(ranks, Vec::from_iter(0..members.len().max(1)));
@@ -188,9 +232,47 @@ mod models {
             model::grid(2, move |block| {
                 notes[block as usize].set(7);
                 barrier.0.fetch_add(10 + u64::from(block), Relaxed);
-                let meeting = barrier.meet(2, block == 1).unwrap();
+                let meeting = barrier.meet(0, 2, 0, block == 1).unwrap();
                 assert_eq!((meeting.sum, meeting.any_flag, notes.map(Plain::get)), (21, true, [7, 7]));
             });
+        });
+    }
+
+    #[test]
+    fn two_words_in_turn_keep_each_meeting_apart() {
+        model::check(|| {
+            let (words, notes) = ([word(), word()], [Plain::new(), Plain::new()]);
+            model::grid(2, move |block| {
+                let mut from = [0; 2];
+                for nth in 0..3 {
+                    // Each meeting stands between one block's write and the other's read, or that and the next write.
+                    match (block as usize == nth / 2, nth % 2) {
+                        (true, 0) => notes[nth / 2].set(7),
+                        (false, 1) => assert_eq!(notes[0].get(), 7),
+                        _ => {}
+                    }
+                    let meeting =
+                        Barrier(words[nth % 2]).meet(from[nth % 2], 2, nth as u32, nth == 0).unwrap();
+                    assert_eq!((meeting.sum, meeting.any_flag), (2 * nth as u64, nth == 0));
+                    from[nth % 2] = meeting.word;
+                }
+            });
+        });
+    }
+
+    #[test]
+    fn members_keep_to_the_charter_and_see_what_its_writer_did() {
+        model::check(|| {
+            let (roster, written) = (Roster(word()), Plain::new());
+            let members = model::grid(3, move |_| {
+                let member = roster.join(1, || {
+                    written.set(7);
+                    Charter { most: 2, note: 31 }
+                });
+                member.map(|member| (member.blocks as usize, member.note, written.get()))
+            });
+            let members = Vec::from_iter(members.into_iter().flatten());
+            assert!(members.len() <= 2 && members.iter().all(|&seen| seen == (members.len(), 31, 7)));
         });
     }
 

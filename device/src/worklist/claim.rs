@@ -1,11 +1,9 @@
 //! Who may push to a list and who starts its run. `README.md` gives the whole protocol.
 
-use core::any::TypeId;
-use core::hash::{Hash, Hasher};
-
 use super::storage::{self, Storage};
 use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::runtime::context;
+use crate::sharing::identity;
 
 /// Why a list turns a caller away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,25 +36,10 @@ impl Refusal {
 pub struct Call(u64);
 
 impl Call {
-    /// Each closure in the source has a type of its own, which `S` holds. The compiler works all this out.
+    /// Each closure in the source has a type of its own, which `S` holds.
     #[inline(always)]
     pub fn new<S: 'static>(line: u32, threads: u32) -> Self {
-        let mut call = Self(u64::from(line) << 32 | u64::from(threads) << 1);
-        TypeId::of::<S>().hash(&mut call);
-        Self(call.finish())
-    }
-}
-
-/// A `TypeId` is a hash already, so its bits need no mixing.
-impl Hasher for Call {
-    #[inline(always)]
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.0 = self.0.rotate_left(8) ^ u64::from(byte));
-    }
-
-    #[inline(always)]
-    fn finish(&self) -> u64 {
-        self.0 | 1
+        Self(identity::<S>() ^ (u64::from(line) << 32 | u64::from(threads) << 1) | 1)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The grid that runs a worklist's levels.
+//! The grid that runs the levels of `run` and `run_blocks`, whose tasks may launch.
 //!
 //! Between two levels, a tail launch takes about ten times as long as a barrier among blocks, and that three
 //! times as long as a barrier within a block. So only a large level gets a grid to itself, which is called
@@ -12,6 +12,7 @@
 use bytemuck::Pod;
 use dynpar_macros::kernel;
 
+use super::level::{self, is_runnable};
 use super::shape::{Shape, Share};
 use super::storage::{self, Storage};
 use super::{Level, Worklist, claim};
@@ -19,9 +20,8 @@ use crate::abi::{Captured, Grid};
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
 use crate::children::stream::Place;
-use crate::runtime::context::{self, outcome_word};
-use crate::runtime::{Scope, failure};
-use crate::sharing::team::{self, Barrier, Departures, Member, Roster};
+use crate::runtime::{Scope, context};
+use crate::sharing::team::{self, Barrier, Charter, Departures, Member, Roster};
 use crate::sharing::{stage, sync_whole_block};
 use crate::tuning::{BLIND_BLOCKS, LEVEL_THREADS, MAX_LEVEL_BLOCKS, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use crate::{sys, thread};
@@ -113,7 +113,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
     if thread::first_in_block() {
         join(list.storage(), index, tasks, S::BLOCK_TASKS);
         if !S::OWNS_BLOCK && told(Role::Wide) {
-            stage::open();
+            stage::open_for_block();
         }
     }
     loop {
@@ -123,7 +123,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         }
         shape.run(scope, Level { list, index }, told_share());
         if !S::OWNS_BLOCK && told(Role::Wide) {
-            stage::flush();
+            stage::flush_block();
         }
         // A thread that panics exits. If it was the first, nobody would decide the next role.
         if !sync_whole_block() {
@@ -141,20 +141,10 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
     }
 }
 
-/// Whether a level of `tasks` tasks can run.
-#[inline(always)]
-fn is_runnable(list: Storage, level: u32, tasks: u64) -> bool {
-    tasks > 0 && tasks <= list.capacity().into() && level < context::header().settings.max_levels
-}
-
 /// Starts a level on this block.
 #[inline(always)]
 fn begin(list: Storage, level: u32, role: Role, share: Share) {
-    list.next_level().store(level + 1, Relaxed);
-    if share.rank == 0 {
-        list.counter(level % 3 + 2).store(0, Relaxed);
-        outcome_word!(levels).fetch_add(1, Relaxed);
-    }
+    level::begin(list, level, share.rank);
     tell(role, share);
 }
 
@@ -163,7 +153,7 @@ fn begin(list: Storage, level: u32, role: Role, share: Share) {
 fn join(list: Storage, level: u32, mut tasks: u32, block_tasks: u32) {
     sys::mark_cold();
     // SAFETY: this kernel has a `Scope`.
-    let roster = Roster(unsafe { FrameRef::of(context::header()) }.crew()[0]);
+    let roster = Roster(unsafe { FrameRef::of(context::header()) }.crew(0));
     let (block, blocks) = (thread::block_idx_x(), thread::grid_dim_x());
     list.door().hold();
     tell(Role::Leave, NOTHING);
@@ -185,7 +175,9 @@ fn join(list: Storage, level: u32, mut tasks: u32, block_tasks: u32) {
     if tasks > team::full_size() * block_tasks {
         begin(list, level, Role::Wide, Share { tasks, rank: block, blocks, is_wide: true });
     } else if tasks > 0 && block < team::full_size() {
-        let Some(Member { rank, blocks }) = roster.join(team::full_size()) else { return };
+        let Some(Member { rank, blocks, .. }) = roster.join(team::full_size(), || Charter::PLAIN) else {
+            return;
+        };
         begin(list, level, Role::Team, Share { tasks, rank, blocks, is_wide: false });
     }
 }
@@ -197,7 +189,7 @@ fn advance(list: Storage, level: u32, block_tasks: u32) {
     let share = told_share();
     let mut launched = context::has_launched();
     if told(Role::Team) {
-        let Some(meeting) = Barrier(list.counter(level)).meet(share.blocks, launched) else {
+        let Some(meeting) = Barrier(list.counter(level)).meet(0, share.blocks, 0, launched) else {
             return tell(Role::Leave, NOTHING);
         };
         let tasks = meeting.sum;
@@ -211,7 +203,7 @@ fn advance(list: Storage, level: u32, block_tasks: u32) {
     }
     if !told(Role::Alone) {
         // SAFETY: this kernel has a `Scope`.
-        let departures = Departures(unsafe { FrameRef::of(context::header()) }.crew()[1]);
+        let departures = Departures(unsafe { FrameRef::of(context::header()) }.crew(1));
         let Some(any_launched) = departures.leave(share.blocks, launched) else {
             return tell(Role::Leave, NOTHING);
         };
@@ -234,14 +226,6 @@ fn go_on_alone(list: Storage, level: u32, tasks: u64, block_tasks: u32) {
             tell(Role::HandOver, share)
         };
     }
-    if tasks > list.capacity().into() {
-        outcome_word!(worklist_needed).store(tasks, Relaxed);
-        outcome_word!(worklist_capacity).store(list.capacity().into(), Relaxed);
-        failure::raise_alarm();
-    } else if tasks > 0 {
-        outcome_word!(worklist_endless).store(1, Relaxed);
-        failure::raise_alarm();
-    }
-    claim::release(list);
+    level::end(list, tasks);
     tell(Role::Leave, NOTHING);
 }

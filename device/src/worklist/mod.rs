@@ -2,8 +2,11 @@
 //!
 //! `README.md` in this folder says why no task is lost.
 
+mod buckets;
 mod claim;
 mod crew;
+mod level;
+mod resident;
 mod shape;
 mod storage;
 
@@ -13,14 +16,16 @@ use core::panic::Location;
 
 use bytemuck::Pod;
 
+pub use self::buckets::Bucket;
 use self::claim::Call;
-use self::shape::{PerBlock, PerIndex, PerThread, Shape};
+pub use self::resident::Frontier;
+use self::shape::{PerBlock, PerThread, Shape};
 use self::storage::Storage;
 use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
 use crate::atomic::Ordering::Relaxed;
 use crate::ranges::Remainder;
 use crate::runtime::{self, Scope};
-use crate::sharing::stage;
+use crate::sharing::stage::{self, Track};
 use crate::slice::SliceMut;
 use crate::{memory, sys, warp};
 
@@ -145,6 +150,7 @@ impl<T: Pod> Worklist<T> {
     #[track_caller]
     pub fn push(self, task: T) {
         sys::require_kernel();
+        sys::require_step();
         let list = self.storage();
         // Lanes that push to the same list share one reservation.
         let active = sys::active_mask(0);
@@ -181,8 +187,8 @@ impl<T: Pod> Worklist<T> {
     /// Runs a loop for each task, until no tasks are left: `visit(level, task)` gives its range and
     /// its body. This is the shape of a graph search.
     ///
-    /// It does what [`run`](Self::run) would with a [`Scope::for_each`] inside, but is faster on small
-    /// levels, since threads without a task help with the loops.
+    /// It does what [`run`](Self::run) would with a [`Scope::for_each`] inside, but is faster: one team
+    /// stays for all levels, and shares each level's loops evenly.
     ///
     /// A body that loads and then branches may return the branching half as a closure. A thread then
     /// begins several indices before it finishes any, so that their loads overlap.
@@ -195,7 +201,9 @@ impl<T: Pod> Worklist<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
-        self.start(scope, PerIndex(visit));
+        if self.acquire(&visit, 0) {
+            resident::run_ranges(scope, self, visit);
+        }
     }
 
     /// Runs `body(scope, level, task)` on every thread of one block for each task, until no tasks are
@@ -218,10 +226,27 @@ impl<T: Pod> Worklist<T> {
     #[inline(always)]
     #[track_caller]
     fn start<S: Shape<T>>(self, scope: Scope, shape: S) {
-        match claim::acquire(self.storage(), Call::new::<S>(Location::caller().line(), shape.threads())) {
-            Ok(true) => crew::launch(scope, self, shape, 0, None),
-            Ok(false) => {}
+        if self.acquire(&shape, shape.threads()) {
+            crew::launch(scope, self, shape, 0, None);
+        }
+    }
+
+    /// Whether the caller must start the run of this `body`.
+    #[inline(always)]
+    #[track_caller]
+    fn acquire<B: 'static>(self, _body: &B, threads: u32) -> bool {
+        match claim::acquire(self.storage(), Call::new::<B>(Location::caller().line(), threads)) {
+            Ok(is_first) => is_first,
             Err(refusal) => runtime::fail(refusal.message()),
+        }
+    }
+
+    /// The same where no other caller can be starting this run.
+    #[inline(always)]
+    #[track_caller]
+    fn acquire_alone<B: 'static>(self, body: &B) {
+        if !self.acquire(body, 1) {
+            runtime::fail(claim::Refusal::OtherCall.message());
         }
     }
 
@@ -264,9 +289,17 @@ impl<T: Pod> Level<T> {
 
     /// Adds a task to the next level.
     #[inline(always)]
+    #[track_caller]
     pub fn push(self, task: T) {
+        self.push_on(Track::First, task);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn push_on(self, track: Track, task: T) {
+        sys::require_step();
         // SAFETY: the list outlives the launch.
-        if !unsafe { stage::push(self.list.storage().target(self.index + 1), task) } {
+        if !unsafe { stage::push(track, self.list.storage().target(self.index + 1), task) } {
             self.list.push_to(self.index + 1, task);
         }
     }

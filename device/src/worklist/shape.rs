@@ -1,22 +1,14 @@
-//! The three ways to give a level's tasks to threads.
-
-use core::mem::MaybeUninit;
-use core::ops::Range;
+//! The two ways in which a [crew](super::crew) gives a level's tasks to threads.
 
 use bytemuck::Pod;
 
 use super::Level;
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
-use crate::ranges::{Each, Remainder, run_on_warp};
 use crate::runtime::{Scope, context};
-use crate::sharing::is_whole_warp;
 use crate::sharing::sync_whole_block;
 use crate::thread;
-use crate::tuning::{LEVEL_THREADS, RANGES_PER_WARP};
-use crate::warp::{self, WARP_SIZE};
-
-const WARPS: u32 = LEVEL_THREADS / WARP_SIZE;
+use crate::tuning::LEVEL_THREADS;
 
 /// One block's part in a level.
 #[derive(Clone, Copy)]
@@ -69,40 +61,6 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
 }
 
 #[derive(Clone, Copy)]
-pub struct PerIndex<V>(pub V);
-
-impl<T, V, F, R> Shape<T> for PerIndex<V>
-where
-    T: Pod,
-    V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
-    F: Fn(u32) -> R + Copy + Send + 'static,
-    R: Remainder,
-{
-    const BLOCK_TASKS: u32 = RANGES_PER_WARP * WARPS;
-
-    #[inline(always)]
-    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
-        // The fewer tasks a warp has, the fewer steps their loops take.
-        let warps = share.blocks * WARPS;
-        let per_warp = share.tasks.div_ceil(warps).min(WARP_SIZE);
-        let warp = thread::thread_idx_x() / WARP_SIZE + share.rank * WARPS;
-        for first in strided(warp * per_warp, warps * per_warp, share.tasks) {
-            let (mut range, mut job) = (0..0, MaybeUninit::uninit());
-            if warp::lane_id() < per_warp.min(share.tasks - first) {
-                // SAFETY: below the number of tasks.
-                let (indices, body) = self.0(level, unsafe { level.task(first + warp::lane_id()) });
-                (range, job) = (indices, MaybeUninit::new(Each::<_, false>(body)));
-            }
-            if !is_whole_warp() {
-                return;
-            }
-            // SAFETY: the whole warp is here, and a lane without a job has an empty range.
-            unsafe { run_on_warp(scope, range.start, range.end.saturating_sub(range.start), job) };
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
 pub struct PerBlock<F> {
     pub threads: u32,
     pub body: F,
@@ -143,7 +101,7 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
 fn claim() -> Option<u32> {
     if thread::first_in_block() {
         // SAFETY: only a kernel with a `Scope` runs a level.
-        let [_, _, claims] = unsafe { FrameRef::of(context::header()) }.crew();
+        let claims = unsafe { FrameRef::of(context::header()) }.crew(2);
         context::claimed().store(claims.fetch_add(1, Relaxed).min(u32::MAX.into()) as u32, Relaxed);
     }
     sync_whole_block().then(|| context::claimed().load(Relaxed))

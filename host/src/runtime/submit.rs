@@ -153,7 +153,8 @@ impl DeviceState {
             Needs::Foreign => _ = state.ledger.grant(&flight.milestone, u32::MAX)?,
             Needs::Loops | Needs::Drain { .. } => {
                 let (capacity, queues) = (request.limits.capacity(), request.needs != Needs::Loops);
-                let capacity = if queues { capacity } else { Capacity { launches: 0, ..capacity } };
+                let capacity =
+                    if queues { capacity } else { Capacity { launches: 0, team_bytes: 0, ..capacity } };
                 let forks = matches!(request.needs, Needs::Drain { forks: true, .. });
                 let capacity = if forks { capacity } else { Capacity { task_bytes: 0, ..capacity } };
                 given.budget = state.ledger.grant(&flight.milestone, request.limits.budget)?;

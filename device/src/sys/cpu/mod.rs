@@ -17,7 +17,7 @@ pub use memory::*;
 pub use runtime::*;
 
 pub use self::cpu::{ballot, block_scratch as context};
-pub use self::cpu::{block_dim, block_idx, clock_ns, grid_dim, lane, pause, sync_warp, thread_idx};
+pub use self::cpu::{block_dim, block_idx, clock_ns, exit, grid_dim, lane, pause, sync_warp, thread_idx};
 #[cfg(test)]
 use self::model::thread as cpu;
 
@@ -29,6 +29,9 @@ enum Access {
     Store(Ordering),
     Update(Ordering),
 }
+
+/// The threads in a block of a resident team. Each is a coroutine, and more would only slow every step.
+pub const TEAM_THREADS: u32 = 64;
 
 pub fn mark_cold() {}
 
@@ -146,6 +149,25 @@ pub fn is_local_or_shared(address: u64) -> bool {
 #[inline]
 pub fn require_kernel() {
     assert!(cpu::in_kernel(), "only a kernel can use a view's elements; on the host, use the `Buffer`");
+}
+
+/// Says whether the calling thread is in the code between steps, where it may not touch what steps write.
+pub fn set_between_steps(is_between: bool) {
+    cpu::set_flag(is_between);
+}
+
+/// Stands before each use of memory that a step may write.
+#[track_caller]
+#[inline]
+pub fn require_step() {
+    assert!(
+        !(cpu::in_kernel() && cpu::flag()),
+        "every thread of a team runs the code between steps, so it cannot use what steps write; put this in `once`"
+    );
+}
+
+pub fn is_unwinding() -> bool {
+    std::thread::panicking()
 }
 
 /// Runs a thread's body, and gives `report` the file, line and message of a panic in it.

@@ -244,6 +244,7 @@ pub(super) mod thread {
         grid_dim() -> [u32; 3] = [block().blocks, 1, 1];
         block_scratch() -> *mut u8 = block().context;
         lane() -> u32 = 0;
+        flag() -> bool = false;
         clock_ns() -> u64 = 1;
         pause() -> () = loom::thread::yield_now();
         barrier(predicate: bool, site: usize) -> u32 = predicate.into();

@@ -18,6 +18,10 @@ pub use runtime::*;
 /// The address of a kernel's entry.
 pub type Entry = *const ();
 
+/// The threads in a block of a resident team. The largest block fills a multiprocessor with the fewest
+/// blocks to wait for, and leaves each thread 64 registers.
+pub const TEAM_THREADS: u32 = 1024;
+
 /// Reads a special register that is fixed for the thread's life.
 macro_rules! special {
     ($name:literal) => {{
@@ -210,6 +214,17 @@ pub fn is_local_or_shared(address: u64) -> bool {
 
 #[inline(always)]
 pub fn require_kernel() {}
+
+#[inline(always)]
+pub fn set_between_steps(_: bool) {}
+
+#[inline(always)]
+pub fn require_step() {}
+
+#[inline(always)]
+pub fn is_unwinding() -> bool {
+    false
+}
 
 #[inline(always)]
 pub fn guard(body: impl FnOnce(), _report: impl FnOnce(&str, u32, &str)) {

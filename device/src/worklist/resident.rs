@@ -1,0 +1,220 @@
+//! A list's levels as the steps of a resident team. Nothing in them can launch, so the list's door stays closed.
+
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use super::level::{self, is_runnable};
+use super::{Level, Worklist, claim, storage};
+use crate::atomic::Ordering::Relaxed;
+use crate::ranges::team::run_loops;
+use crate::ranges::{Each, Remainder};
+use crate::runtime::{Scope, context};
+use crate::sharing::resident::{Signature, Team};
+use crate::sharing::stage;
+use crate::slice::check_index;
+use crate::steps::{self, Steps};
+use crate::{sys, thread};
+
+/// The tasks of one level, as [`Steps::levels`] gives them.
+#[derive(Clone, Copy)]
+pub struct Frontier<T> {
+    pub(super) level: Level<T>,
+    /// At most the list's capacity.
+    pub(super) len: u32,
+}
+
+#[expect(clippy::len_without_is_empty, reason = "a level with no tasks does not run")]
+impl<T: Pod> Frontier<T> {
+    /// Its level, through which steps push the next one's tasks.
+    #[inline(always)]
+    pub fn level(self) -> Level<T> {
+        self.level
+    }
+
+    /// The number of tasks, which is never 0.
+    #[inline(always)]
+    pub fn len(self) -> u32 {
+        self.len
+    }
+
+    /// The task at `position`. They are in no order.
+    ///
+    /// # Panics
+    ///
+    /// If `position` is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, position: u32) -> T {
+        sys::require_step();
+        check_index(position, self.len);
+        // SAFETY: just checked.
+        unsafe { self.level.task(position) }
+    }
+
+    /// A step that runs the loop that `visit` gives for each task.
+    #[inline(always)]
+    pub(super) fn run_ranges<F, R: Remainder>(
+        self,
+        team: Team,
+        scope: Scope,
+        visit: impl Fn(T) -> (Range<u32>, F) + 'static,
+    ) where
+        F: Fn(u32) -> R + Copy + Send + 'static,
+    {
+        run_loops(team, scope, 0, self.len, move |position| {
+            let (range, body) = visit(self.get(position));
+            Some((range, Each(body)))
+        });
+    }
+}
+
+/// A run on a team. Every thread has one, and makes the same calls.
+pub struct Run<T> {
+    team: Team,
+    pub level: Level<T>,
+    /// Those of `level`, which may be more than the list holds.
+    pub tasks: u64,
+}
+
+impl<T: Pod> Run<T> {
+    /// Counts the first level, after `acquire` has run on one thread.
+    #[inline(always)]
+    #[track_caller]
+    pub fn open(team: Team, list: Worklist<T>, acquire: impl FnOnce()) -> Self {
+        let tasks = team.broadcast(Signature::new::<Self>(0, 0), || {
+            acquire();
+            claim::seal(list.storage(), 0)
+        });
+        Self { team, level: Level { list, index: 0 }, tasks }
+    }
+
+    /// Begins the level, if it can run.
+    #[inline(always)]
+    pub fn begin(&self) -> Option<Frontier<T>> {
+        is_runnable(self.level.list.storage(), self.level.index, self.tasks).then(|| self.begin_anyway())
+    }
+
+    /// The same for a level that is known to fit, and may be empty.
+    #[inline(always)]
+    pub fn begin_anyway(&self) -> Frontier<T> {
+        if thread::thread_idx_x() == 0 {
+            level::begin(self.level.list.storage(), self.level.index, self.team.rank());
+        }
+        // The block's pushes read what its first thread has just written.
+        thread::sync_threads();
+        Frontier { level: self.level, len: self.tasks.min(self.level.list.capacity.into()) as u32 }
+    }
+
+    /// Counts the next level. The team must have met since the last push.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        self.level.index = self.level.index.wrapping_add(1);
+        let counter = self.level.list.storage().counter(self.level.index);
+        self.tasks = self.team.in_each_block(|| storage::pushed(counter.load(Relaxed)));
+    }
+
+    /// Frees the lists, in this order. If one has tasks left, the host hears why, and the team stops.
+    #[inline(always)]
+    #[track_caller]
+    pub fn close<const N: usize>(runs: [Self; N]) {
+        let (team, left) = (runs[0].team, runs.iter().fold(0, |left, run| left | run.tasks));
+        // Every block must have counted the last level before its counter is cleared.
+        let signature = Signature::new::<Self>(runs[0].level.index, left as u32);
+        team.meet(signature);
+        team.broadcast(signature, || {
+            runs.iter().for_each(|run| level::end(run.level.list.storage(), run.tasks))
+        });
+        if left > 0 {
+            team.stop();
+        }
+    }
+}
+
+/// Runs `levels` with `TRACKS` stages for each warp, and behind the door of `list`.
+#[inline(always)]
+pub fn behind_door<T: Pod, Site: 'static, const TRACKS: usize>(list: Worklist<T>, levels: impl FnOnce()) {
+    // This run may lie inside a level of another list.
+    let (outer_stage, outer_door) = (context::stage().load(Relaxed), context::held_door());
+    stage::open_for_warps::<Site, TRACKS>();
+    list.storage().door().hold();
+    levels();
+    context::stage().store(outer_stage, Relaxed);
+    context::hold_door(outer_door);
+    thread::sync_threads();
+}
+
+#[inline(always)]
+pub fn run_ranges<T: Pod, V, F, R: Remainder>(scope: Scope, list: Worklist<T>, visit: V)
+where
+    V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
+    F: Fn(u32) -> R + Copy + Send + 'static,
+{
+    steps::grid::launch(scope, move |scope, team| {
+        behind_door::<T, V, 1>(
+            list,
+            #[inline(always)]
+            || {
+                let mut run = Run::open(team, list, || ());
+                while let Some(frontier) = run.begin() {
+                    frontier.run_ranges(team, scope, move |task| visit(frontier.level, task));
+                    run.advance();
+                }
+                Run::close([run]);
+            },
+        );
+    });
+}
+
+impl Steps {
+    /// Runs `list` until no tasks are left, with steps of the caller's choice for each level.
+    ///
+    /// `each_level` is code between steps. Its steps read the level's tasks from the [`Frontier`], or pass them over,
+    /// and push those of the next. So a search can choose for each level how to find the next one.
+    ///
+    /// ```
+    /// use dynpar_device::prelude::*;
+    ///
+    /// /// Notes the sum of each level's tasks.
+    /// #[kernel]
+    /// fn halve(scope: Scope, list: Worklist<u32>, sums: SliceMut<u32>) {
+    ///     list.push(7);
+    ///     scope.steps(move |all| {
+    ///         all.levels(list, |tasks| {
+    ///             let sum = all.reduce(0..tasks.len(), move |at| tasks.get(at), Sum);
+    ///             all.once(move || sums.set(tasks.level().index(), sum));
+    ///             all.for_each(0..2 * tasks.len(), move |_, at| match tasks.get(at / 2) / 2 {
+    ///                 0 => {}
+    ///                 half => tasks.level().push(half),
+    ///             });
+    ///         });
+    ///     });
+    /// }
+    ///
+    /// let gpu = dynpar::Device::cpu();
+    /// let (mut list, mut sums) = (gpu.worklist::<u32>(4)?, gpu.zeros::<u32>(3)?);
+    /// gpu.load(&dynpar::Image::cpu_only())?.launch::<halve>(Grid::new(1, 1), (&mut list, &mut sums))?.wait()?;
+    /// assert_eq!(sums.to_vec()?, [7, 6, 4]);
+    /// # Ok::<(), dynpar::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the list is in another run. A level with more tasks than the list holds ends all steps, with an error.
+    #[inline(always)]
+    #[track_caller]
+    pub fn levels<T: Pod>(self, list: Worklist<T>, mut each_level: impl FnMut(Frontier<T>)) {
+        behind_door::<T, Frontier<T>, 1>(
+            list,
+            #[inline(always)]
+            || {
+                let mut run = Run::open(self.team, list, || list.acquire_alone(&list));
+                while let Some(frontier) = run.begin() {
+                    each_level(frontier);
+                    run.advance();
+                }
+                Run::close([run]);
+            },
+        );
+    }
+}
