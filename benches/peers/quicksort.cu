@@ -2,7 +2,9 @@
 #include "peer.cuh"
 
 #ifndef __CUDACC_RDC__
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
+#include <cuda/std/functional>
 
 template <class Poison, class Check>
 void measure_all(const Peer& peer, const u32* keys, u32* result, u32 len, Poison poison, Check check) {
@@ -11,6 +13,14 @@ void measure_all(const Peer& peer, const u32* keys, u32* result, u32 len, Poison
   char* scratch = allocate<char>(bytes);
   peer.measure(
       "cub", poison, [&] { CUDA(cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, result, len)); }, check);
+
+  // Like quicksort, and unlike a radix sort, this only compares keys.
+  auto merge_sort = [&](char* room) {
+    CUDA(cub::DeviceMergeSort::SortKeysCopy(room, bytes, keys, result, len, cuda::std::less<u32>()));
+  };
+  merge_sort(nullptr);
+  scratch = allocate<char>(bytes);
+  peer.measure("cub-merge", poison, [&] { merge_sort(scratch); }, check);
 }
 
 #else
