@@ -87,6 +87,7 @@ fn collect<W: Workload>(
     check: bool,
 ) -> Result<Run<W::Output>> {
     let output = workload.output()?;
+    workload.require_complete(&output)?;
     let mut results = workload.results(&output);
     if check {
         results.extend(workload.check(&output).map_err(|detail| Error::Mismatch { strategy, detail })?);

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use dynpar::{Device, Launch, Report};
 use serde_json::Value;
 
-use super::Strategy;
+use super::{Result, Strategy};
 
 /// Figures that sum up a result, under their keys in `--json`.
 pub type Results = Vec<(&'static str, Value)>;
@@ -36,6 +36,11 @@ pub trait Workload {
 
     /// Copies the result to the host.
     fn output(&self) -> dynpar::Result<Self::Output>;
+
+    /// Refuses the result of a run that gave up before it was done. Unlike the check, this is never skipped.
+    fn require_complete(&self, _output: &Self::Output) -> Result<()> {
+        Ok(())
+    }
 
     /// Sums up a result, which may be wrong.
     fn results(&self, output: &Self::Output) -> Results;
