@@ -18,6 +18,7 @@ use dynpar_demos::fib::Fib;
 use dynpar_demos::harness::{self, Result, Strategy, Workload};
 use dynpar_demos::input::{Graph, GraphOptions, GraphSpec, KeySpec, Keys, PointSpec, generate_curves};
 use dynpar_demos::mandelbrot::{Mandelbrot, Scene, View};
+use dynpar_demos::pagerank::{Pagerank, Settings};
 use dynpar_demos::quadtree::Quadtree;
 use dynpar_demos::queens::Queens;
 use dynpar_demos::quicksort::Quicksort;
@@ -132,6 +133,11 @@ fn workloads(suite: &mut Suite) {
     suite.all("triangles", small, |module| {
         Ok(Triangles::new(module, Oriented::new(&graph(small, false)?.1))?)
     });
+    for spec in [suite.size("rmat:14", "rmat:5"), rmat] {
+        suite.all("pagerank", spec, |module| {
+            Ok(Pagerank::new(module, graph(spec, false)?.1, Settings::default())?)
+        });
+    }
 
     let (size, dwell) = suite.size((8192, 512), (128, 32));
     suite

@@ -22,6 +22,7 @@ pub mod fib;
 pub mod harness;
 pub mod hello;
 pub mod mandelbrot;
+pub mod pagerank;
 pub mod quadtree;
 pub mod queens;
 pub mod quicksort;
@@ -31,6 +32,7 @@ pub mod sssp;
 mod tree;
 pub mod triangles;
 pub mod uts;
+mod vertex_csv;
 
 #[doc(inline)]
 pub use dynpar_inputs as input;

@@ -10,6 +10,7 @@ pub mod fanout;
 pub mod fib;
 pub mod hello;
 pub mod mandelbrot;
+pub mod pagerank;
 pub mod quadtree;
 pub mod queens;
 pub mod quicksort;

@@ -14,6 +14,7 @@ pub const CASES: &[(&str, fn())] = crate::named![
     mistakes_get_one_line,
     bad_values_name_their_flag,
     a_failed_check_writes_nothing,
+    a_run_that_gives_up_fails_even_with_no_check,
     a_closed_pipe_is_no_error,
 ];
 
@@ -25,6 +26,7 @@ fn version_names_the_compiler() {
         "bfs",
         "sssp",
         "triangles",
+        "pagerank",
         "mandelbrot",
         "quicksort",
         "quadtree",
@@ -99,6 +101,15 @@ fn mistakes_get_one_line() {
         ("mandelbrot --strategy flat-warp", "choose flat, naive, dynamic or all"),
         ("mandelbrot --size 0", "from 1 to 65535"),
         ("mandelbrot --size 65536", "from 1 to 65535"),
+        ("pagerank --damping 1", "at least 0 and below 1"),
+        ("pagerank --damping -0.1", "at least 0 and below 1"),
+        ("pagerank --damping nan", "at least 0 and below 1"),
+        ("pagerank --tolerance 0", "above 0"),
+        ("pagerank --tolerance -1e-6", "above 0"),
+        ("pagerank --tolerance nan", "above 0"),
+        ("pagerank --tolerance inf", "finite"),
+        ("pagerank --tolerance 1e-12", "give at least 1e-7"),
+        ("pagerank --strategy naive", "choose flat, flat-warp, dynamic or all"),
         ("hello --depth 64", "from 0 to 10"),
         ("fanout --launches 4294967295", "more than the limit"),
         ("fanout --launches 3000 --queue-capacity 10", "queue"),
@@ -131,6 +142,14 @@ fn a_failed_check_writes_nothing() {
     assert_eq!(folder.read("y"), "old");
     assert_eq!(folder.json(&format!("{line} --no-check"))[0]["checked"], false);
     assert_eq!(folder.read("y"), "inf\n");
+}
+
+fn a_run_that_gives_up_fails_even_with_no_check() {
+    let folder = Folder::new();
+    folder.write("swing.txt", "1 2\n2 1\n3 1\n");
+    let error = folder.error("pagerank swing.txt --damping 0.999999 --no-check --out ranks --backend cpu");
+    assert!(error.lines().count() == 1 && error.contains("the ranks still change"), "{error}");
+    assert!(!folder.path("ranks").exists());
 }
 
 fn a_closed_pipe_is_no_error() {

@@ -7,7 +7,8 @@ use crate::binary::Folder;
 type Case = fn(&str);
 
 pub const CASES: &[(&str, Case)] = crate::named![
-    hello, fanout, spmv, bfs, sssp, triangles, mandelbrot, quicksort, quadtree, bezier, trees, doctor
+    hello, fanout, spmv, bfs, sssp, triangles, pagerank, mandelbrot, quicksort, quadtree, bezier, trees,
+    doctor
 ];
 
 const ROADS: &str = "from,to,km\nAlba,\"Bree, West\",1.5\n\"Bree, West\",Cobh,2\nAlba,Cobh,9\nDover,Alba,1\n";
@@ -65,6 +66,20 @@ fn triangles(backend: &str) {
     let rows = folder.json(&format!("triangles roads.csv --strategy all --out count --backend {backend}"));
     assert!(rows.len() == 3 && rows.iter().all(|row| row["triangles"] == 1), "{rows:?}");
     assert_eq!(folder.read("count"), "1\n");
+}
+
+fn pagerank(backend: &str) {
+    let folder = Folder::new();
+    folder.write("roads.csv", ROADS);
+    let line = format!("pagerank roads.csv --strategy all --out ranks.csv --backend {backend}");
+    let rows = folder.json(&format!("{line} --damping 0.5 --tolerance 1"));
+    assert_eq!(rows.len(), 3);
+    for row in rows {
+        assert!(row["rounds"] == 1 && row["top"] == "Cobh" && row["top_rank"] == 0.34375, "{row}");
+    }
+    let ranks = "vertex,rank\nAlba,0.28125\n\"Bree, West\",0.21875\nCobh,0.34375\nDover,0.15625\n";
+    assert_eq!(folder.read("ranks.csv"), ranks);
+    assert!(folder.json(&line).iter().all(|row| row["rounds"].as_u64() > Some(5) && row["top"] == "Cobh"));
 }
 
 /// The view's bottom left corner is in the set, and the rest of its corners are not.

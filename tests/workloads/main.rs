@@ -16,6 +16,7 @@ macro_rules! cases {
 mod bezier;
 mod launches;
 mod mandelbrot;
+mod pagerank;
 mod quadtree;
 mod quicksort;
 mod real_files;
@@ -32,6 +33,7 @@ const MODULES: &[fn() -> Vec<Trial>] = &[
     bezier::trials,
     launches::trials,
     mandelbrot::trials,
+    pagerank::trials,
     quadtree::trials,
     quicksort::trials,
     real_files::trials,

@@ -1,9 +1,10 @@
-//! Published graphs and matrices in the folder `DYNPAR_DATA_DIR`, against SciPy's values.
+//! Published graphs and matrices in the folder `DYNPAR_DATA_DIR`, against the values of SciPy and NetworkX.
 
 use std::path::PathBuf;
 
 use dynpar_demos::bfs::Bfs;
 use dynpar_demos::input::{GraphOptions, read_graph, read_matrix};
+use dynpar_demos::pagerank::{Pagerank, Settings};
 use dynpar_demos::spmv::Spmv;
 use dynpar_demos::sssp::Sssp;
 use dynpar_demos::triangles::{Oriented, Triangles};
@@ -28,6 +29,15 @@ const NORMS: [(&str, f64); 2] = [("bcsstk13.mtx", 1.5846702e13), ("cryg2500.mtx"
 const TRIANGLES: [(&str, u64); 3] =
     [("wiki-Vote.txt", 608_389), ("email-Eu-core.csv", 105_461), ("power.graph", 651)];
 
+/// A file, its vertex of highest rank, and that rank.
+type Top = (&'static str, &'static str, f64);
+
+const TOPS: [Top; 3] = [
+    ("wiki-Vote.txt", "4037", 0.00460717),
+    ("email-Eu-core.csv", "1", 0.00998114),
+    ("power.graph", "4459", 0.00121472),
+];
+
 pub fn trials() -> Vec<Trial> {
     let name = |workload, file| format!("real_files::{workload}::{file}");
     let searches = SEARCHES.into_iter().flat_map(|case| {
@@ -39,7 +49,8 @@ pub fn trials() -> Vec<Trial> {
     let products = NORMS.map(|case| on_both(name("spmv", case.0), move |target| spmv(target, case)));
     let counts =
         TRIANGLES.map(|case| on_both(name("triangles", case.0), move |target| triangles(target, case)));
-    let trials = searches.chain(products).chain(counts).flatten();
+    let ranks = TOPS.map(|case| on_both(name("pagerank", case.0), move |target| pagerank(target, case)));
+    let trials = searches.chain(products).chain(counts).chain(ranks).flatten();
     trials.map(|trial| if folder().is_none() { trial.with_ignored_flag(true) } else { trial }).collect()
 }
 
@@ -73,6 +84,15 @@ fn spmv(target: &Target, (file, norm): (&str, f64)) {
     for run in verify_all(&mut Spmv::new(&target.module, read_matrix(path(file), None).unwrap()).unwrap()) {
         let found = run.result("y_norm").unwrap().as_f64().unwrap();
         assert!((found / norm - 1.0).abs() < 1e-4, "{found} is not {norm}");
+    }
+}
+
+fn pagerank(target: &Target, (file, top, rank): Top) {
+    let graph = read_graph(path(file), GraphOptions::default()).unwrap();
+    for run in verify_all(&mut Pagerank::new(&target.module, graph, Settings::default()).unwrap()) {
+        assert_eq!(run.result("top").unwrap(), top);
+        let found = run.result("top_rank").unwrap().as_f64().unwrap();
+        assert!((found / rank - 1.0).abs() < 1e-4, "{found} is not {rank}");
     }
 }
 
