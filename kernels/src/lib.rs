@@ -17,6 +17,8 @@ pub mod quicksort;
 pub mod search;
 pub mod spmv;
 pub mod sssp;
+#[doc(hidden)]
+pub mod step_costs;
 pub mod tiles;
 pub mod tree;
 pub mod triangles;

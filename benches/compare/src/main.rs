@@ -7,6 +7,7 @@ mod peers;
 mod plan;
 mod plot;
 mod results;
+mod step_costs;
 mod strategies;
 mod table;
 mod targets;
@@ -39,6 +40,12 @@ struct Options {
     /// Run these workloads only
     #[arg(long, value_delimiter = ',', value_name = "WORKLOADS")]
     only: Vec<Workload>,
+    /// Run these inputs only, named as in the table. A picture goes by its size, such as 512²
+    #[arg(long, value_delimiter = ',', value_name = "INPUTS")]
+    inputs: Vec<String>,
+    /// Build and run no C++
+    #[arg(long)]
+    skip_peers: bool,
     /// Leave out the slow variants with a child grid for each item: `naive`, and `textbook` in C++
     #[arg(long)]
     skip_textbook: bool,
@@ -78,10 +85,11 @@ fn compare(options: &Options) -> Result<()> {
 
     let mut plan = plan::entries(info.backend == Backend::Cpu);
     plan.retain(|entry| options.only.is_empty() || options.only.contains(&entry.workload));
+    plan::keep_inputs(&mut plan, &options.inputs)?;
     if options.skip_textbook {
         plan.iter_mut().for_each(plan::Entry::skip_textbook);
     }
-    let peers = info.compute_capability.map(|capability| {
+    let peers = info.compute_capability.filter(|_| !options.skip_peers).map(|capability| {
         let timeout = Duration::from_secs(options.timeout.into());
         Peers::compile(&options.nvcc, &options.peers, capability, &plan, timeout)
     });

@@ -15,6 +15,9 @@ pub const DYNAMIC: &str = "dynamic";
 pub const RAYON: &str = "rayon";
 pub const TEXTBOOK: &str = "C++ textbook";
 pub const CUSPARSE: &str = "C++ cusparse";
+pub const WHILE_NODE: &str = "C++ while-node";
+pub const BALANCED: &str = "C++ balanced";
+pub const CUB: &str = "C++ cub";
 /// A floor for SpMV, which does not work out the product.
 const LOADS_ALONE: &str = "C++ loads-alone";
 
@@ -28,12 +31,17 @@ pub enum Workload {
     Bfs,
     Sssp,
     Triangles,
+    Pagerank,
     Mandelbrot,
     Quicksort,
     Quadtree,
     Fib,
     Queens,
     Uts,
+    /// A device-wide prefix sum
+    Scan,
+    /// What a round of three empty steps costs
+    Rounds,
     /// SpMV from even to very skewed rows
     Sweep,
     /// The same for BFS
@@ -46,11 +54,12 @@ pub enum Workload {
 
 impl Workload {
     /// The demos, on inputs of their own.
-    pub const DEMOS: [Self; 10] = [
+    pub const DEMOS: [Self; 11] = [
         Self::Spmv,
         Self::Bfs,
         Self::Sssp,
         Self::Triangles,
+        Self::Pagerank,
         Self::Mandelbrot,
         Self::Quicksort,
         Self::Quadtree,
@@ -67,12 +76,15 @@ impl Workload {
             Self::Bfs => "BFS",
             Self::Sssp => "SSSP",
             Self::Triangles => "Triangles",
+            Self::Pagerank => "PageRank",
             Self::Mandelbrot => "Mandelbrot",
             Self::Quicksort => "Quicksort",
             Self::Quadtree => "Quadtree",
             Self::Fib => "Fibonacci",
             Self::Queens => "Queens",
             Self::Uts => "UTS",
+            Self::Scan => "Scan",
+            Self::Rounds => "Empty steps",
             Self::Sweep => "SpMV by skew",
             Self::BfsSweep => "BFS by skew",
             Self::TrianglesSweep => "Triangles by skew",
@@ -167,6 +179,10 @@ pub struct Case {
     pub flat_operations: u64,
     pub longest_row: Option<u32>,
     pub launches: Option<u32>,
+    /// Those of PageRank, or of empty steps.
+    pub rounds: Option<u32>,
+    /// The edges that leave the vertices which a search reaches.
+    pub reached_edges: Option<u64>,
     pub measurements: Vec<Measurement>,
 }
 
@@ -181,6 +197,8 @@ impl Case {
             flat_operations: 0,
             longest_row: None,
             launches: None,
+            rounds: None,
+            reached_edges: None,
             measurements: Vec::new(),
         }
     }
@@ -207,6 +225,16 @@ impl Case {
     /// How many times as fast as `variant` `dynamic` is.
     pub fn speed_up(&self, variant: &str) -> Option<f64> {
         self.ratio(variant, DYNAMIC)
+    }
+
+    /// The time of `variant` for each round.
+    pub fn round_ms(&self, variant: &str) -> Option<f64> {
+        Some(self.ms(variant)? / f64::from(self.rounds?))
+    }
+
+    /// The reached edges over the time of `variant`, in billions a second. A search that pulls skips most of them.
+    pub fn edge_rate(&self, variant: &str) -> Option<f64> {
+        Some(self.reached_edges? as f64 / self.ms(variant)? / 1e6)
     }
 
     /// The faster of `flat` and `flat-warp`. If one of them failed, that is not known.

@@ -18,8 +18,7 @@ const LONG: Duration = Duration::from_secs(1);
 pub fn measure<W: Workload>(mut workload: W, entry: &Entry, case: &mut Case) -> Option<W::Output> {
     case.input_bytes = workload.input_bytes();
     let mut checked = None;
-    for &strategy in W::STRATEGIES.iter().filter(|&&strategy| strategy != Strategy::Naive || entry.runs_naive)
-    {
+    for &strategy in W::STRATEGIES.iter().filter(|&&strategy| entry.runs(strategy)) {
         let measured = harness::verify(&mut workload, strategy)
             .and_then(|run| Ok((run, median_ms(|| harness::time(&mut workload, strategy))?)));
         let outcome = match measured {

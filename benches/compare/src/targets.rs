@@ -2,13 +2,17 @@
 
 use self::Bound::{AtLeast, AtMost};
 use crate::plan::{
-    FIB_40, GRID, KEYS, MATRICES, MILLION, PICTURE, POINTS, QUEENS_16, RMAT_18, RMAT_22, T3L, TAIL_CHAIN,
-    TEN_MILLION, UNIFORM_22,
+    FIB_40, GRID, GRID_1024, KEYS, MATRICES, MILLION, PICTURE, POINTS, QUEENS_16, RMAT_14, RMAT_18, RMAT_22,
+    ROUNDS, SCAN_26, SMALLEST, T3L, TAIL_CHAIN, TEN_MILLION, UNDIRECTED_22, UNIFORM_22,
 };
 use crate::results::Workload::{
-    self, Bfs, Fib, Launch, Mandelbrot, Quadtree, Queens, Quicksort, Spmv, Sssp, Triangles, Uts,
+    self, Bfs, Fib, Launch, Mandelbrot, Pagerank, Quadtree, Queens, Quicksort, Rounds, Scan, Spmv, Sssp,
+    Triangles, Uts,
 };
-use crate::results::{CUSPARSE, Case, DYNAMIC, FLAT, FLAT_WARP, PEER_PREFIX, RAYON, Results, TEXTBOOK};
+use crate::results::{
+    BALANCED, CUB, CUSPARSE, Case, DYNAMIC, FLAT, FLAT_WARP, PEER_PREFIX, RAYON, Results, TEXTBOOK,
+    WHILE_NODE,
+};
 
 /// What the geometric means are taken over.
 const HEADLINE: [(Workload, &str); 5] =
@@ -119,19 +123,17 @@ pub fn targets(results: &Results) -> Vec<Target> {
     list.add((Spmv, UNIFORM_22), "time against the best flat strategy", (AtMost(1.15), "×"), |case| {
         case.ratio(DYNAMIC, case.best_flat()?)
     });
-    for search in [Bfs, Sssp] {
-        list.speed_up((search, RMAT_22), FLAT, 8.0);
-        list.speed_up((search, RMAT_22), FLAT_WARP, 1.5);
-    }
-    list.time((Bfs, RMAT_22), "C++ balanced", AtMost(1.0));
-    list.speed_up((Bfs, GRID), FLAT, 2.5);
+    searches(&mut list);
     list.add((Triangles, RMAT_18), "time against the best flat kernel", (AtMost(1.15), "×"), |case| {
         case.ratio(DYNAMIC, case.best_flat_of_all()?)
     });
+    steps(&mut list);
     list.speed_up((Mandelbrot, PICTURE), FLAT, 7.0);
     list.speed_up((Mandelbrot, PICTURE), TEXTBOOK, 12.0);
     list.speed_up((Quicksort, KEYS), TEXTBOOK, 10.0);
-    list.time((Quicksort, KEYS), "C++ cub", Bound::None);
+    list.time((Quicksort, KEYS), FLAT, AtMost(1.0));
+    list.time((Quicksort, KEYS), CUB, Bound::None);
+    list.time((Quicksort, KEYS), "C++ cub-merge", Bound::None);
 
     list.add((Fib, FIB_40), "time against the best C++", (AtMost(3.0), "×"), |case| {
         case.ratio(DYNAMIC, case.best_peer()?)
@@ -142,6 +144,12 @@ pub fn targets(results: &Results) -> Vec<Target> {
     list.add((Uts, T3L), "memory reserved", (AtMost(256.0), " MB"), |case| {
         Some(case.scheduler_bytes? as f64 / 1e6)
     });
+
+    for case in SMALLEST {
+        list.add(case, "time beyond that of the best flat strategy", (AtMost(40.0), " µs"), |case| {
+            Some(1e3 * (case.ms(DYNAMIC)? - case.ms(case.best_flat()?)?))
+        });
+    }
 
     list.mean_speed_up("`flat`", 9.0, |case| case.speed_up(FLAT));
     list.mean_speed_up("the best flat strategy", 2.0, |case| case.speed_up(case.best_flat()?));
@@ -164,6 +172,37 @@ pub fn targets(results: &Results) -> Vec<Target> {
     list.add((Launch, TEN_MILLION), "time for each launch", (Bound::Completes, " µs"), micros_each);
     list.time((Launch, TAIL_CHAIN), "C++ tail-chain", AtMost(1.15));
     list.targets
+}
+
+fn searches(list: &mut List) {
+    for (search, over_flat_warp) in [(Bfs, 1.5), (Sssp, 6.0)] {
+        list.speed_up((search, RMAT_22), FLAT, 8.0);
+        list.speed_up((search, RMAT_22), FLAT_WARP, over_flat_warp);
+    }
+    list.time((Bfs, RMAT_22), BALANCED, AtMost(1.0));
+    list.speed_up((Bfs, UNDIRECTED_22), BALANCED, 3.0);
+    list.add((Bfs, UNDIRECTED_22), "edges a second", (Bound::None, " billion"), |case| {
+        case.edge_rate(DYNAMIC)
+    });
+    list.speed_up((Bfs, GRID), FLAT, 2.5);
+    let bfs_ms = list.results.case(Bfs, GRID_1024).and_then(|case| case.ms(DYNAMIC));
+    list.add((Sssp, GRID_1024), "time against BFS", (AtMost(3.0), "×"), |case| {
+        Some(case.ms(DYNAMIC)? / bfs_ms?)
+    });
+}
+
+fn steps(list: &mut List) {
+    list.add((Rounds, ROUNDS), "time for each round", (AtMost(5.5), " µs"), |case| {
+        Some(1e3 * case.round_ms(DYNAMIC)?)
+    });
+    list.time((Rounds, ROUNDS), WHILE_NODE, Bound::None);
+    list.add((Pagerank, RMAT_14), "speed-up over the best flat strategy", (AtLeast(2.5), "×"), |case| {
+        case.speed_up(case.best_flat()?)
+    });
+    list.time((Pagerank, RMAT_14), WHILE_NODE, AtMost(1.0));
+    list.speed_up((Pagerank, RMAT_22), FLAT, 10.0);
+    list.time((Pagerank, RMAT_22), CUSPARSE, AtMost(1.1));
+    list.time((Scan, SCAN_26), CUB, AtMost(1.25));
 }
 
 fn micros_each(case: &Case) -> Option<f64> {
@@ -206,6 +245,16 @@ mod tests {
     }
 
     #[test]
+    fn some_figures_are_differences_or_span_two_cases() {
+        let small = |ms| vec![case(Pagerank, RMAT_14, &[(FLAT, 0.9), (FLAT_WARP, 0.5), (DYNAMIC, ms)])];
+        let beyond = "PageRank, rmat:14: time beyond that of the best flat strategy";
+        assert_eq!(find(small(0.2), beyond), (Some(-300.0), Verdict::Met));
+        assert_eq!(find(small(0.55), beyond), (Some(50.0), Verdict::Missed));
+        let grids = vec![case(Bfs, GRID_1024, &[(DYNAMIC, 2.0)]), case(Sssp, GRID_1024, &[(DYNAMIC, 7.0)])];
+        assert_eq!(find(grids, "SSSP, grid:1024: time against BFS"), (Some(3.5), Verdict::Missed));
+    }
+
+    #[test]
     fn the_plan_measures_every_target() {
         let measure = |entry: &plan::Entry| {
             let peers =
@@ -213,7 +262,8 @@ mod tests {
             let variants: Vec<_> = peers.chain([FLAT, FLAT_WARP, DYNAMIC, RAYON].map(String::from)).collect();
             let times: Vec<_> = variants.iter().map(|variant| (variant.as_str(), 1.0)).collect();
             let timed = case(entry.workload, &entry.input, &times);
-            Case { input_bytes: 1, scheduler_bytes: Some(1), launches: Some(1), ..timed }
+            let counted = Case { launches: Some(1), rounds: Some(1), reached_edges: Some(1), ..timed };
+            Case { input_bytes: 1, scheduler_bytes: Some(1), ..counted }
         };
         let results =
             Results { cases: plan::entries(false).iter().map(measure).collect(), ..Results::default() };

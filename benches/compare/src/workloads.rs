@@ -12,6 +12,7 @@ use dynpar_demos::fanout::Fanout;
 use dynpar_demos::fib::Fib;
 use dynpar_demos::input::{Graph, GraphOptions, GraphSpec, KeySpec, Keys, PointSpec};
 use dynpar_demos::mandelbrot::{Mandelbrot, Scene, View};
+use dynpar_demos::pagerank::{Pagerank, Settings, Transposed};
 use dynpar_demos::quadtree::Quadtree;
 use dynpar_demos::queens::{self, Queens};
 use dynpar_demos::quicksort::Quicksort;
@@ -23,8 +24,9 @@ use rayon::prelude::*;
 
 use crate::on_cores;
 use crate::peers::Peers;
-use crate::plan::{Entry, Source};
+use crate::plan::{Entry, Source, UNDIRECTED};
 use crate::results::{Case, Workload};
+use crate::step_costs::{EmptyRounds, STEP_LEN, Scan};
 use crate::strategies::measure;
 
 const SEED: u64 = 1;
@@ -35,7 +37,7 @@ const OPERATIONS_PER_DWELL: u64 = 6;
 pub struct Runner {
     module: Module,
     peers: Option<Peers>,
-    /// The two searches share their graphs.
+    /// The searches and PageRank share their graphs.
     graphs: HashMap<String, Graph>,
 }
 
@@ -58,9 +60,18 @@ impl Runner {
                 self.run_peers(entry, case, &[bytes_of(&count)]);
                 Ok(())
             }
+            (Source::Values(len), _) => self.scan(len, entry, case),
+            (_, Workload::Rounds) => {
+                let rounds = entry.input.parse()?;
+                case.rounds = Some(rounds);
+                measure(EmptyRounds::new(&self.module, rounds)?, entry, case);
+                self.run_peers(entry, case, &[bytes_of(&STEP_LEN), bytes_of(&rounds)]);
+                Ok(())
+            }
             (_, Workload::Spmv | Workload::Sweep) => self.spmv(entry, case),
             (_, Workload::Bfs | Workload::BfsSweep | Workload::Sssp) => self.search(entry, case),
             (_, Workload::Triangles | Workload::TrianglesSweep) => self.triangles(entry, case),
+            (_, Workload::Pagerank) => self.pagerank(entry, case),
             (_, Workload::Quicksort) => self.quicksort(entry, case),
             (_, Workload::Quadtree) => self.quadtree(entry, case),
             (_, Workload::Fib) => self.fib(entry.input.parse()?, entry, case),
@@ -70,7 +81,7 @@ impl Runner {
                 solutions
                     .map_or(Ok(()), |count| on_cores::measure(case, count, || queens::count_on_host(size)))
             }
-            (_, Workload::Mandelbrot | Workload::Uts | Workload::Launch) => {
+            (_, Workload::Mandelbrot | Workload::Uts | Workload::Scan | Workload::Launch) => {
                 bail!("this workload has no generator")
             }
         }
@@ -93,12 +104,18 @@ impl Runner {
         Ok(())
     }
 
-    fn search(&mut self, entry: &Entry, case: &mut Case) -> Result<()> {
-        if !self.graphs.contains_key(&entry.input) {
-            let graph =
-                entry.input.parse::<GraphSpec>()?.graph(SEED, GraphOptions::default().weighted(true))?;
-            self.graphs.insert(entry.input.clone(), graph);
+    fn generate_once(&mut self, input: &str) -> Result<()> {
+        if !self.graphs.contains_key(input) {
+            let spec = input.strip_suffix(UNDIRECTED);
+            let options = GraphOptions::default().weighted(true).undirected(spec.is_some());
+            let graph = spec.unwrap_or(input).parse::<GraphSpec>()?.graph(SEED, options)?;
+            self.graphs.insert(input.to_owned(), graph);
         }
+        Ok(())
+    }
+
+    fn search(&mut self, entry: &Entry, case: &mut Case) -> Result<()> {
+        self.generate_once(&entry.input)?;
         let graph = &self.graphs[&entry.input];
         case.longest_row = longest_row(&graph.offsets);
         let source = graph.default_source().context("the graph is empty")?;
@@ -113,7 +130,10 @@ impl Runner {
         if entry.workload != Workload::Sssp {
             let levels = measure(Bfs::new(module, graph.clone(), Some(source))?, entry, case);
             let Some(levels) = levels else { return Ok(()) };
-            case.least_bytes = 4 * edges_from(&|vertex| levels[vertex] != UNREACHED);
+            let edges = edges_from(&|vertex| levels[vertex] != UNREACHED);
+            case.reached_edges = Some(edges);
+            // A search that can pull need not look at every edge.
+            case.least_bytes = if entry.input.ends_with(UNDIRECTED) { 0 } else { 4 * edges };
             self.run_peers(entry, case, &[start, offsets, targets, cast_slice(&levels)]);
         } else {
             let distances = measure(Sssp::new(module, graph.clone(), Some(source))?, entry, case);
@@ -138,6 +158,32 @@ impl Runner {
         let [offsets, sources, targets] =
             [&graph.offsets, &graph.sources, &graph.targets].map(|array| cast_slice(array));
         self.run_peers(entry, case, &[offsets, sources, targets, bytes_of(&count)]);
+        Ok(())
+    }
+
+    fn pagerank(&mut self, entry: &Entry, case: &mut Case) -> Result<()> {
+        self.generate_once(&entry.input)?;
+        let (graph, settings) = (&self.graphs[&entry.input], Settings::default());
+        let Some(ranks) = measure(Pagerank::new(&self.module, graph.clone(), settings)?, entry, case) else {
+            return Ok(());
+        };
+        let Transposed { offsets, sources, fractions, .. } = Transposed::new(graph);
+        // Each round reads the graph, and reads and writes the ranks.
+        case.least_bytes = u64::from(ranks.rounds) * (case.input_bytes + 8 * fractions.len() as u64);
+        (case.rounds, case.longest_row) = (Some(ranks.rounds), longest_row(&offsets));
+        let (damping, tolerance) = (settings.damping(), settings.tolerance());
+        let graph = [cast_slice(&offsets), cast_slice(&sources), cast_slice(&fractions)];
+        let rest =
+            [bytes_of(&damping), bytes_of(&tolerance), bytes_of(&ranks.rounds), cast_slice(&ranks.ranks)];
+        self.run_peers(entry, case, &[&graph[..], &rest].concat());
+        Ok(())
+    }
+
+    fn scan(&self, len: u32, entry: &Entry, case: &mut Case) -> Result<()> {
+        let values = Scan::values(len);
+        let Some(sums) = measure(Scan::new(&self.module, &values)?, entry, case) else { return Ok(()) };
+        case.least_bytes = 2 * case.input_bytes;
+        self.run_peers(entry, case, &[cast_slice(&values), cast_slice(&sums)]);
         Ok(())
     }
 

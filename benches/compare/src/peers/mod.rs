@@ -65,7 +65,7 @@ impl Peers {
                 &format!("-rdc={is_linked}"),
             ]);
             command.arg(sources.join(source).with_extension("cu")).arg("-o").arg(&path);
-            command.args((source == "spmv" && !is_linked).then_some("-lcusparse"));
+            command.args((["spmv", "pagerank"].contains(&source) && !is_linked).then_some("-lcusparse"));
             (program, process::run(&mut command, COMPILE_TIMEOUT).failure.map_or(Ok(path), Err))
         };
         let built = Vec::from_iter(programs).into_par_iter().with_max_len(1).map(build).collect();
@@ -105,6 +105,9 @@ fn runs(entry: &Entry) -> Vec<(Program, &[String])> {
         Workload::Bfs | Workload::BfsSweep => "bfs",
         Workload::Triangles | Workload::TrianglesSweep => "triangles",
         Workload::Sssp => "sssp",
+        Workload::Pagerank => "pagerank",
+        Workload::Scan => "scan",
+        Workload::Rounds => "rounds",
         Workload::Mandelbrot => "mandelbrot",
         Workload::Quicksort => "quicksort",
         Workload::Quadtree => "quadtree",

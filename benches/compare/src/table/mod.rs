@@ -4,7 +4,10 @@ mod markdown;
 
 use self::markdown::{NONE, section, table};
 use crate::figures::{count, factor, number, time};
-use crate::results::{Case, DYNAMIC, FLAT, FLAT_WARP, Measurement, Outcome, Results, Workload};
+use crate::plan::UNDIRECTED;
+use crate::results::{
+    BALANCED, Case, DYNAMIC, FLAT, FLAT_WARP, Measurement, Outcome, Results, WHILE_NODE, Workload,
+};
 use crate::targets::{self, Bound, Verdict};
 
 const METHOD: &str = "Each time is a median between events on the device, with resets and host round trips \
@@ -18,7 +21,14 @@ const TIMES: &str = "In brackets: the time over that of `dynamic`, and the child
     queue of chunks, run by a tail launch and by a second host launch. `C++ cusparse-preprocessed` has \
     studied the matrix off the clock. `C++ loads-alone` adds up all terms with no regard for rows: a floor, not a rival. \
     `C++ stacks` gives each warp a stack, as `recurse` does, but keeps a value inside its join's one word; `stacks-half` \
-    has half as many warps. `rayon` runs on all the host's cores, by its clock.";
+    has half as many warps. `C++ while-node` loops in a CUDA graph that was built off the clock. `C++ cub` is CUB's radix \
+    sort or its scan, and `C++ cub-merge` its merge sort. `rayon` runs on all the host's cores, by its clock.";
+
+const EDGE_RATES: &str = "Billions of edges a second: those that leave the reached vertices, over the time. An \
+    undirected edge counts once in each direction, whether or not a search looks at it.";
+
+const ROUNDS: &str = "The time for each round. One of empty steps has three steps over 1024 indices, the last with a \
+    total that decides whether to go on. In C++ it has three empty kernels.";
 
 const LAUNCHES: &str = "The time for each one-thread grid, at the default pending limit. The million in C++ is \
     batched by hand, 960 to a tail launch.";
@@ -26,11 +36,13 @@ const LAUNCHES: &str = "The time for each one-thread grid, at the default pendin
 pub fn document(results: &Results) -> String {
     let times =
         |workload: Workload| section(&format!("### {}", workload.title()), "", &times(results, workload));
-    let all_times: String = Workload::DEMOS.map(times).concat();
+    let all_times = Workload::DEMOS.map(times).concat() + &times(Workload::Scan);
     [
         format!("# dynpar and its peers\n\n{}.\n\n{METHOD}\n", results.card),
         section("## Speed-ups", SPEED_UPS, &speed_ups(results)),
         section("## Times", TIMES, all_times.trim_start()),
+        section("## Edges a second", EDGE_RATES, &edge_rates(results)),
+        section("## Rounds", ROUNDS, &rounds(results)),
         section(
             "## From even to skewed rows",
             "The inputs of one workload have as many vertices, and as many edges before repeats are dropped.",
@@ -142,6 +154,28 @@ fn time_cell(case: &Case, variant: &str) -> String {
     })
 }
 
+fn edge_rates(results: &Results) -> String {
+    let row = |case: &Case| {
+        let rates = [DYNAMIC, BALANCED].map(|variant| shown(case.edge_rate(variant), number));
+        [case.input.clone(), shown(case.reached_edges, count)].into_iter().chain(rates).collect()
+    };
+    let cases = results.cases_of(Workload::Bfs).filter(|case| case.input.ends_with(UNDIRECTED));
+    table(&["BFS", "edges", "`dynamic`", "`C++ balanced`"], 1, cases.map(row))
+}
+
+fn rounds(results: &Results) -> String {
+    let row = |case: &Case| {
+        let start =
+            [case.workload.title().to_owned(), case.input.clone(), shown(case.rounds, |n| count(n.into()))];
+        start
+            .into_iter()
+            .chain([DYNAMIC, WHILE_NODE].map(|variant| shown(case.round_ms(variant), time)))
+            .collect()
+    };
+    let cases = results.cases_of(Workload::Rounds).chain(results.cases_of(Workload::Pagerank));
+    table(&["workload", "input", "rounds", "`dynamic`", "`C++ while-node`"], 2, cases.map(row))
+}
+
 fn sweeps(results: &Results) -> String {
     let row = |case: &Case| {
         let cells = [
@@ -213,6 +247,21 @@ mod tests {
     use super::*;
     use crate::results::Timing;
     use crate::results::tests::case;
+
+    #[test]
+    fn the_document_shows_edge_rates_and_the_time_of_a_round() {
+        let bfs = case(Workload::Bfs, "rmat:22-undirected", &[(DYNAMIC, 0.5), (BALANCED, 2.0)]);
+        let rounds = case(Workload::Rounds, "2000", &[(DYNAMIC, 8.0), (WHILE_NODE, 11.0)]);
+        let cases =
+            vec![Case { reached_edges: Some(100_000_000), ..bfs }, Case { rounds: Some(2000), ..rounds }];
+        let text = document(&Results { cases, ..Results::default() });
+        for line in [
+            "| rmat:22-undirected | 100,000,000 | 200 | 50.0 |",
+            "| Empty steps | 2000 | 2,000 | 4.00 µs | 5.50 µs |",
+        ] {
+            assert!(text.lines().any(|found| found == line), "{line} is not in\n{text}");
+        }
+    }
 
     #[test]
     fn the_document_shows_ratios_floors_and_gaps() {
