@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::harness::{Error, Result, Strategy, Tally, dynamic_limits, naive_limits, warp_for_each};
 use crate::input::Graph;
+use crate::vertex_csv;
 
 /// A graph on a device, with the frontiers of every strategy.
 #[derive(Debug)]
@@ -117,16 +118,6 @@ impl Searcher {
         heading: &str,
         values: impl Iterator<Item = Option<T>>,
     ) -> io::Result<()> {
-        writeln!(out, "vertex,{heading}")?;
-        (0..).zip(values).try_for_each(|(vertex, value)| {
-            let mut id = self.graph.id(vertex).to_string();
-            if !id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) {
-                id = format!("\"{}\"", id.replace('"', "\"\""));
-            }
-            match value {
-                Some(value) => writeln!(out, "{id},{value:?}"),
-                None => writeln!(out, "{id},"),
-            }
-        })
+        vertex_csv::write(out, &self.graph, heading, values)
     }
 }

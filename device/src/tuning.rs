@@ -90,6 +90,9 @@ pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
 /// The same for `for_each_nested` in any grid. Its steps may each outlast a launch.
 pub const NESTED_HELPERS: f32 = 0.5;
 
+/// The same in a grid that has launched a child already, and need not pay for that again.
+pub const HELPERS_BESIDE_CHILD: u32 = 2;
+
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.
 pub const LAST_THREADS: u32 = 512;
@@ -164,6 +167,14 @@ pub const BLIND_BLOCKS: u32 = 16;
 
 /// Past this many blocks for each multiprocessor, blocks take turns at a level's tasks.
 pub const MAX_LEVEL_BLOCKS: u32 = 256;
+
+/// The most blocks for each multiprocessor in the team of `run_blocks`. More make a slower barrier.
+pub const TEAM_BLOCKS: u32 = 8;
+
+/// The tasks for each of those blocks up to which a level stays with them, if they fill the device.
+pub const FULL_TEAM_TURNS: u32 = 16;
+/// The same if they do not, so that a wide grid has more threads.
+pub const TEAM_TURNS: u32 = 2;
 
 /// How often a team's first block looks for the rest before it starts without them. Waiting longer gets a
 /// larger team on a busy device, and delays the first level.

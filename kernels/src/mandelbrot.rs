@@ -15,6 +15,9 @@ const ROOT_PITCH: u32 = LEAF_PITCH * SPLIT * SPLIT;
 /// The threads that work on a tile.
 pub const TILE_THREADS: u32 = 64;
 
+/// The lines between a first tile's parts have a pixel for each thread of this many blocks.
+const ROOT_STRETCHES: u32 = (2 * (SPLIT - 1) * (ROOT_PITCH - 1)).div_ceil(TILE_THREADS);
+
 /// A square picture of part of the complex plane.
 #[derive(Clone, Copy, KernelArg)]
 #[repr(C)]
@@ -38,6 +41,8 @@ pub struct Tile {
     x: u32,
     y: u32,
     pitch: u32,
+    /// If not 0, the task is to draw this stretch of the lines between the tile's parts, counted from 1.
+    stretch: u32,
 }
 
 impl Tile {
@@ -133,14 +138,15 @@ impl Picture {
     #[inline(always)]
     fn root(self, nth: u32) -> Tile {
         let across = tiles_across(self.size, ROOT_PITCH);
-        Tile { x: nth % across * ROOT_PITCH, y: nth / across * ROOT_PITCH, pitch: ROOT_PITCH }
+        Tile { x: nth % across * ROOT_PITCH, y: nth / across * ROOT_PITCH, pitch: ROOT_PITCH, stretch: 0 }
     }
 
     /// The `nth` part of a tile, unless it has no inside.
     #[inline(always)]
     fn part(self, tile: Tile, nth: u32) -> Option<Tile> {
         let pitch = tile.pitch / SPLIT;
-        let part = Tile { x: tile.x + nth % SPLIT * pitch, y: tile.y + nth / SPLIT * pitch, pitch };
+        let part =
+            Tile { x: tile.x + nth % SPLIT * pitch, y: tile.y + nth / SPLIT * pitch, pitch, stretch: 0 };
         (nth < SPLIT * SPLIT && part.x.max(part.y) + 2 < self.size).then_some(part)
     }
 }
@@ -157,7 +163,8 @@ pub fn root_tiles(size: u32) -> u32 {
 
 /// The most tiles that a level can have.
 pub fn most_tiles(size: u32) -> u32 {
-    tiles_across(size, LEAF_PITCH).pow(2)
+    // A first tile has fewer stretches than leaves, unless the picture's edge cuts it.
+    tiles_across(size, LEAF_PITCH).pow(2).max(root_tiles(size) * ROOT_STRETCHES)
 }
 
 /// The grid for [`root_lines`].
@@ -245,28 +252,37 @@ pub fn dynamic(scope: Scope, picture: Picture, tiles: Worklist<Tile>) {
     if thread::index_1d() < root_tiles(picture.size) {
         tiles.push(picture.root(thread::index_1d()));
     }
-    tiles.run_blocks(scope, TILE_THREADS, move |scope, level, tile| match picture.judge(tile) {
-        // Large fills wait for the leaves' level, whose arithmetic leaves the memory idle.
-        Verdict::Fill(_) if tile.pitch == ROOT_PITCH && level.index() < 2 => {
-            if thread::first_in_block() {
-                level.push(tile);
+    tiles.run_blocks(scope, TILE_THREADS, move |_, level, tile| {
+        let own = thread::thread_idx_x();
+        let push_parts = || picture.part(tile, own).into_iter().for_each(|part| level.push(part));
+        if tile.stretch > 0 {
+            let nth = (tile.stretch - 1) * TILE_THREADS + own;
+            if nth < tile.partition_len() {
+                picture.draw_partition(tile, nth);
             }
+            return if tile.stretch == 1 {
+                push_parts()
+            };
         }
-        Verdict::Fill(dwell) => picture.fill(tile, dwell),
-        // Columns of 8, so that a warp's pixels are close together and take about as long.
-        Verdict::Pixels => block_share(16 * 16).for_each(|at| {
-            picture.if_inside(tile, (at % 8 + at / 128 * 8, at / 8 % 16), |x, y| picture.draw(x, y));
-        }),
-        Verdict::Split => {
-            let draw = move |nth| picture.draw_partition(tile, nth);
-            if tile.pitch < ROOT_PITCH {
-                block_share(tile.partition_len()).for_each(draw);
-            } else if thread::first_in_block() {
-                // There are too few first tiles to keep the device busy with a block each.
-                scope.for_each(0..tile.partition_len(), draw);
+        match picture.judge(tile) {
+            // Large fills wait for the leaves' level, whose arithmetic leaves the memory idle.
+            Verdict::Fill(_) if tile.pitch == ROOT_PITCH && level.index() < 3 => {
+                if own == 0 {
+                    level.push(tile);
+                }
             }
-            if let Some(part) = picture.part(tile, thread::thread_idx_x()) {
-                level.push(part);
+            Verdict::Fill(dwell) => picture.fill(tile, dwell),
+            // Columns of 8, so that a warp's pixels are close together and take about as long.
+            Verdict::Pixels => block_share(16 * 16).for_each(|at| {
+                picture.if_inside(tile, (at % 8 + at / 128 * 8, at / 8 % 16), |x, y| picture.draw(x, y));
+            }),
+            // There are too few first tiles to keep the device busy with a block each.
+            Verdict::Split if tile.pitch == ROOT_PITCH => {
+                block_share(ROOT_STRETCHES).for_each(|nth| level.push(Tile { stretch: nth + 1, ..tile }));
+            }
+            Verdict::Split => {
+                block_share(tile.partition_len()).for_each(|nth| picture.draw_partition(tile, nth));
+                push_parts();
             }
         }
     });

@@ -26,7 +26,7 @@ pub struct BlockContext {
     pub broadcast: [u32; 4],
     /// The worklist task that it has taken for the block.
     pub claimed: u32,
-    /// Not 0 if the grid parks.
+    /// Not 0 if the grid parks. In a worklist's grid that does not, the tickets of its earlier levels.
     pub parks: u32,
 }
 

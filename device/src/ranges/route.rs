@@ -3,9 +3,10 @@
 use crate::reduction::Sum;
 use crate::runtime::Scope;
 use crate::sharing::crowd::Crowd;
+use crate::sharing::site;
 use crate::tuning::{
-    HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_RANGE,
-    LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
+    HELPERS, HELPERS_BESIDE_CHILD, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE,
+    LONG_RANGE, LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
 };
 use crate::warp::{self, WARP_SIZE};
 
@@ -77,4 +78,10 @@ pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     } else {
         Route::Keep
     }
+}
+
+/// Whether a range that would be offered had better join a child grid that is to run anyway. It may take a trip to memory.
+#[inline(always)]
+pub fn joins_child(scope: Scope, nests: bool, len: u32) -> bool {
+    !nests && len / WARP_SIZE > patience(scope, nests).saturating_mul(HELPERS_BESIDE_CHILD) && site::any()
 }

@@ -111,6 +111,12 @@ pub fn parks() -> Atomic<u32, true> {
     field(offset_of!(BlockContext, parks))
 }
 
+/// The context has no word to spare. All threads have read `parks` before any task runs.
+#[inline(always)]
+pub fn tickets_used() -> Atomic<u32, true> {
+    parks()
+}
+
 #[inline(always)]
 pub fn claimed() -> Atomic<u32, true> {
     field(offset_of!(BlockContext, claimed))

@@ -2,7 +2,7 @@
 //!
 //! Between two levels, a tail launch takes about ten times as long as a barrier among blocks, and that three
 //! times as long as a barrier within a block. So only a large level gets a grid to itself, which is called
-//! *wide*. Middling levels stay with a [`team`], and small ones with one block. Whenever that must change, the
+//! *wide*. Middling levels stay with a [team](crate::sharing::team), and small ones with one block. Whenever that must change, the
 //! last block to finish goes on alone or launches the next grid.
 //!
 //! It always launches after a level that launched anything, since only a tail launch can wait for child grids.
@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use dynpar_macros::kernel;
 
 use super::level::{self, is_runnable};
-use super::shape::{Shape, Share};
+use super::shape::{Shape, Share, Sizes};
 use super::storage::{self, Storage};
 use super::{Level, Worklist, claim};
 use crate::abi::{Captured, Grid};
@@ -21,7 +21,7 @@ use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
 use crate::children::stream::Place;
 use crate::runtime::{Scope, context};
-use crate::sharing::team::{self, Barrier, Charter, Departures, Member, Roster};
+use crate::sharing::team::{Barrier, Charter, Departures, Member, Roster};
 use crate::sharing::{stage, sync_whole_block};
 use crate::tuning::{BLIND_BLOCKS, LEVEL_THREADS, MAX_LEVEL_BLOCKS, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use crate::{sys, thread};
@@ -72,12 +72,13 @@ pub fn launch<T: Pod, S: Shape<T>>(
 ) {
     let resident = (RESIDENT_THREADS / shape.threads().max(1)).clamp(1, RESIDENT_BLOCKS);
     let blind = multiprocessors() * if S::OWNS_BLOCK { resident } else { BLIND_BLOCKS };
+    let sizes = shape.sizes();
     let blocks = match tasks {
         None => blind,
-        Some(tasks) if tasks <= team::full_size() * S::BLOCK_TASKS => team::full_size(),
+        Some(tasks) if tasks <= sizes.team_tasks => sizes.team,
         Some(tasks) if S::OWNS_BLOCK => tasks.min(blind),
         Some(tasks) => {
-            let least = tasks.div_ceil(S::BLOCK_TASKS.div_ceil(8)).min(blind);
+            let least = tasks.div_ceil(sizes.block_tasks.div_ceil(8)).min(blind);
             tasks.div_ceil(LEVEL_THREADS).max(least).min(multiprocessors() * MAX_LEVEL_BLOCKS)
         }
     };
@@ -111,7 +112,7 @@ fn block_levels<T: Pod, S: Shape<T>>(
 #[inline(always)]
 fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut index: u32, tasks: u32) {
     if thread::first_in_block() {
-        join(list.storage(), index, tasks, S::BLOCK_TASKS);
+        join(list.storage(), index, tasks, shape.sizes());
         if !S::OWNS_BLOCK && told(Role::Wide) {
             stage::open_for_block();
         }
@@ -131,7 +132,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         }
         index += 1;
         if thread::first_in_block() {
-            advance(list.storage(), index, S::BLOCK_TASKS);
+            advance(list.storage(), index, shape.sizes());
         }
     }
     if thread::first_in_block() && told(Role::HandOver) {
@@ -150,8 +151,9 @@ fn begin(list: Storage, level: u32, role: Role, share: Share) {
 
 /// Decides a new block's role.
 #[inline(never)]
-fn join(list: Storage, level: u32, mut tasks: u32, block_tasks: u32) {
+fn join(list: Storage, level: u32, mut tasks: u32, sizes: Sizes) {
     sys::mark_cold();
+    let Sizes { block_tasks, team, team_tasks } = sizes;
     // SAFETY: this kernel has a `Scope`.
     let roster = Roster(unsafe { FrameRef::of(context::header()) }.crew(0));
     let (block, blocks) = (thread::block_idx_x(), thread::grid_dim_x());
@@ -172,10 +174,10 @@ fn join(list: Storage, level: u32, mut tasks: u32, block_tasks: u32) {
             return go_on_alone(list, level, tasks, block_tasks);
         }
     }
-    if tasks > team::full_size() * block_tasks {
+    if tasks > team_tasks {
         begin(list, level, Role::Wide, Share { tasks, rank: block, blocks, is_wide: true });
-    } else if tasks > 0 && block < team::full_size() {
-        let Some(Member { rank, blocks, .. }) = roster.join(team::full_size(), || Charter::PLAIN) else {
+    } else if tasks > 0 && block < team {
+        let Some(Member { rank, blocks, .. }) = roster.join(team, || Charter::PLAIN) else {
             return;
         };
         begin(list, level, Role::Team, Share { tasks, rank, blocks, is_wide: false });
@@ -184,7 +186,7 @@ fn join(list: Storage, level: u32, mut tasks: u32, block_tasks: u32) {
 
 /// Decides a block's role in `level`, now that it has done its share of the level before.
 #[inline(never)]
-fn advance(list: Storage, level: u32, block_tasks: u32) {
+fn advance(list: Storage, level: u32, Sizes { block_tasks, team_tasks, .. }: Sizes) {
     sys::mark_cold();
     let share = told_share();
     let mut launched = context::has_launched();
@@ -195,8 +197,7 @@ fn advance(list: Storage, level: u32, block_tasks: u32) {
         let tasks = meeting.sum;
         // A team keeps levels down to an eighth of what one block takes. If it broke up at once, a size that
         // wavers would cost a launch each time it rose.
-        let suits =
-            tasks > block_tasks.div_ceil(8).into() && tasks <= (team::full_size() * block_tasks).into();
+        let suits = tasks > block_tasks.div_ceil(8).into() && tasks <= team_tasks.into();
         if suits && !meeting.any_flag && is_runnable(list, level, tasks) {
             return begin(list, level, Role::Team, Share { tasks: tasks as u32, ..share });
         }

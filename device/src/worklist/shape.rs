@@ -3,12 +3,14 @@
 use bytemuck::Pod;
 
 use super::Level;
+use crate::abi::MAX_BLOCK_THREADS;
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::{Scope, context};
-use crate::sharing::sync_whole_block;
+use crate::sharing::{sync_whole_block, team};
 use crate::thread;
-use crate::tuning::LEVEL_THREADS;
+use crate::tuning::{FULL_TEAM_TURNS, LEVEL_THREADS, TEAM_BLOCKS, TEAM_TURNS};
+use crate::warp::{self, WARP_SIZE};
 
 /// One block's part in a level.
 #[derive(Clone, Copy)]
@@ -21,15 +23,26 @@ pub struct Share {
     pub is_wide: bool,
 }
 
-pub trait Shape<T>: Copy + Send + 'static {
+/// Which levels stay with one block, and which with a team.
+#[derive(Clone, Copy)]
+pub struct Sizes {
     /// The tasks that one block runs sooner than a grid could be launched for them.
-    const BLOCK_TASKS: u32;
+    pub block_tasks: u32,
+    /// The blocks of a team.
+    pub team: u32,
+    /// The tasks that those run sooner than a wide grid would.
+    pub team_tasks: u32,
+}
+
+pub trait Shape<T>: Copy + Send + 'static {
     /// Whether the caller chooses the size of a block.
     const OWNS_BLOCK: bool = false;
 
     fn threads(&self) -> u32 {
         LEVEL_THREADS
     }
+
+    fn sizes(&self) -> Sizes;
 
     /// Every thread of the block calls it.
     fn run(&self, scope: Scope, level: Level<T>, share: Share);
@@ -45,7 +58,11 @@ fn strided(first: u32, stride: u32, end: u32) -> impl Iterator<Item = u32> {
 pub struct PerThread<F>(pub F);
 
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerThread<F> {
-    const BLOCK_TASKS: u32 = LEVEL_THREADS;
+    #[inline(always)]
+    fn sizes(&self) -> Sizes {
+        let team = team::full_size();
+        Sizes { block_tasks: LEVEL_THREADS, team, team_tasks: team * LEVEL_THREADS }
+    }
 
     #[inline(always)]
     fn run(&self, scope: Scope, level: Level<T>, share: Share) {
@@ -67,7 +84,6 @@ pub struct PerBlock<F> {
 }
 
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerBlock<F> {
-    const BLOCK_TASKS: u32 = 1;
     const OWNS_BLOCK: bool = true;
 
     #[inline(always)]
@@ -76,33 +92,53 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
     }
 
     #[inline(always)]
+    fn sizes(&self) -> Sizes {
+        // As many as are sure to find registers, since the grid allows the largest blocks.
+        let fitting = (MAX_BLOCK_THREADS / self.threads.max(1).next_multiple_of(WARP_SIZE)).max(1);
+        let team = (team::full_size() * fitting.min(TEAM_BLOCKS)).min(team::MAX_MEMBERS);
+        let turns = if fitting <= TEAM_BLOCKS { FULL_TEAM_TURNS } else { TEAM_TURNS };
+        Sizes { block_tasks: 1, team, team_tasks: team * turns }
+    }
+
+    #[inline(always)]
     fn run(&self, scope: Scope, level: Level<T>, share: Share) {
-        let mut position = share.rank;
-        loop {
-            if share.is_wide {
-                let Some(claimed) = claim() else { return };
-                position = claimed;
-            }
-            if position >= share.tasks {
-                return;
-            }
+        // Tasks that need a block differ too much in length to be dealt out in advance, but for a team's first ones.
+        let dealt = if share.is_wide { 0 } else { share.blocks };
+        let mut position = if share.is_wide { announce(draw()) } else { Some(share.rank) };
+        while let Some(own) = position.filter(|&own| own < share.tasks) {
+            // The next ticket is on its way while this task runs.
+            let ticket = if share.tasks > dealt { draw() } else { 0 };
             // SAFETY: below the number of tasks.
-            (self.body)(scope, level, unsafe { level.task(position) });
-            position = position.saturating_add(share.blocks);
+            (self.body)(scope, level, unsafe { level.task(own) });
             // The next task reuses the shared memory.
             thread::sync_threads();
+            position =
+                announce(ticket).filter(|_| share.tasks > dealt).map(|ticket| ticket.saturating_add(dealt));
+        }
+        // A team has drawn one ticket for each task, and its next level counts from there.
+        if thread::first_in_block() && share.tasks > dealt {
+            context::tickets_used().fetch_add(share.tasks, Relaxed);
         }
     }
 }
 
-/// The next task that no block has taken. Tasks that need a block differ too much in length to be dealt
-/// out in advance. Gives nothing if a thread of the block has panicked.
+/// Gives the block's first thread the next of the grid's tickets.
 #[inline(always)]
-fn claim() -> Option<u32> {
+fn draw() -> u32 {
+    if !thread::first_in_block() {
+        return 0;
+    }
+    // The lane is 0, which ptxas cannot tell. If it knew that all lanes use one address, it would make one atomic
+    // for the warp and shuffle the result, which waits for it.
+    // SAFETY: only a kernel with a `Scope` runs a level.
+    unsafe { FrameRef::of(context::header()) }.crew(2 + warp::lane_id()).fetch_add(1, Relaxed) as u32
+}
+
+/// Tells the block which of the level's tickets its first thread has. Gives nothing if a thread has panicked.
+#[inline(always)]
+fn announce(ticket: u32) -> Option<u32> {
     if thread::first_in_block() {
-        // SAFETY: only a kernel with a `Scope` runs a level.
-        let claims = unsafe { FrameRef::of(context::header()) }.crew(2);
-        context::claimed().store(claims.fetch_add(1, Relaxed).min(u32::MAX.into()) as u32, Relaxed);
+        context::claimed().store(ticket.wrapping_sub(context::tickets_used().load(Relaxed)), Relaxed);
     }
     sync_whole_block().then(|| context::claimed().load(Relaxed))
 }

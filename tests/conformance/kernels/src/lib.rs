@@ -6,6 +6,7 @@
 extern crate alloc;
 
 pub mod arguments;
+pub mod buckets;
 pub mod buffers;
 pub mod callers;
 pub mod configuration;
@@ -21,7 +22,10 @@ pub mod races;
 pub mod recursion;
 pub mod reductions;
 pub mod runtime;
+pub mod scans;
+pub mod searches;
 pub mod sharing;
+pub mod steps;
 pub mod strict;
 pub mod trees;
 pub mod worklists;

@@ -7,6 +7,7 @@ macro_rules! areas {
 }
 
 mod arguments;
+mod buckets;
 mod buffers;
 mod configuration;
 mod cooperative;
@@ -24,12 +25,15 @@ mod recursion;
 mod reductions;
 mod report;
 mod runtime;
+mod scans;
+mod searches;
 mod sharing;
+mod steps;
 mod strict;
 mod trees;
 mod worklists;
 
 areas! {
-    primitives numbers language arguments launches configuration panics loops reductions sharing worklists trees
-    forks recursion report buffers races limits runtime cooperative linking strict
+    primitives numbers language arguments launches configuration panics loops reductions searches sharing steps
+    scans worklists buckets trees forks recursion report buffers races limits runtime cooperative linking strict
 }

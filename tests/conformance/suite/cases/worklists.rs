@@ -26,14 +26,15 @@ pub const CASES: &[Case] = &[
     case!(wide_tasks_and_split_bodies),
 ];
 
-/// The most tasks that stay with one block, and with a block for each multiprocessor.
+/// The most tasks that stay with one block, and with a team. For ranges, whose team takes any level, they are sizes at
+/// which its warps take more at a time.
 fn thresholds(rig: &Rig, shape: Shape) -> Result<(u32, u32)> {
-    let block = match shape {
-        Shape::Ranges => 64,
-        Shape::Blocks | Shape::BlocksWithChildren => 1,
-        _ => 256,
+    let (block, each) = match shape {
+        Shape::Ranges => (64, 64),
+        Shape::Blocks | Shape::BlocksWithChildren => (1, 16),
+        _ => (256, 256),
     };
-    Ok((block, block * rig.info()?.multiprocessors))
+    Ok((block, each * rig.info()?.multiprocessors))
 }
 
 fn check_on(
