@@ -4,6 +4,7 @@ mod arithmetic;
 mod atomics;
 mod module;
 mod panics;
+pub mod teams;
 
 use std::collections::BTreeSet;
 use std::ffi::CStr;

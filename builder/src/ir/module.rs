@@ -18,7 +18,7 @@ pub struct Function<'a> {
     pub body: &'a str,
     /// Where they start in the module.
     start: usize,
-    is_kernel: bool,
+    pub is_kernel: bool,
 }
 
 impl<'a> Module<'a> {

@@ -43,11 +43,15 @@ impl<'a> Backend<'a> {
     /// The PTX of the package `name`. It is kept in `folder` for as long as the IR stays the same.
     pub fn compile(&self, name: &str, ir: &str, folder: &Path) -> Result<String> {
         let ir = ir::repaired(ir);
-        let fingerprint = files::fingerprint((&ir, self.toolchain, SETTINGS));
+        let (ir, settings) = match ir::teams::inlined(&ir) {
+            Some(ir) => (ir, Settings { passes: ir::teams::CLEAN_UP, ..SETTINGS }),
+            None => (ir, SETTINGS),
+        };
+        let fingerprint = files::fingerprint((&ir, self.toolchain, settings));
         let (stamp, output) = (folder.join("fingerprint"), folder.join("repaired.ptx"));
         if fs::read_to_string(&stamp).ok().as_ref() != Some(&fingerprint) {
             files::remove(&stamp)?;
-            let ptx = self.llvm.compile(ir.clone(), SETTINGS).map_err(|error| Cause::Compile {
+            let ptx = self.llvm.compile(ir.clone(), settings).map_err(|error| Cause::Compile {
                 name: name.to_owned(),
                 log: format!("LLVM cannot make PTX of {}: {error}", self.culprit(&ir)),
             })?;

@@ -63,7 +63,8 @@ where
         let first = chunk << shift;
         let has_index = warp::lane_id() < (len - first).min(1 << shift);
         loops.run(if has_index { visit(start.wrapping_add(first + warp::lane_id())) } else { None });
-        if chunks <= team.warps() {
+        // A warp that has lost its first lane would draw the same chunk for ever.
+        if chunks <= team.warps() || !is_whole_warp() {
             break;
         }
         stage::trim_warp();

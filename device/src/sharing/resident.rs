@@ -94,8 +94,20 @@ pub fn warp_in_block() -> u32 {
 
 /// Where a block's first thread leaves a value for the others.
 #[inline(always)]
-fn mailbox<T: Pod>() -> Shared<T> {
-    shared_array![T; 1]
+fn mailbox<T: Pod>() -> Option<Shared<T>> {
+    if size_of::<T>() == 0 { None } else { Some(shared_array![T; 1]) }
+}
+
+#[inline(always)]
+fn post<T: Pod>(value: T) {
+    if let Some(mailbox) = mailbox() {
+        mailbox.set(0, value);
+    }
+}
+
+#[inline(always)]
+fn collect<T: Pod>() -> T {
+    mailbox().map_or(T::zeroed(), |mailbox| mailbox.get(0))
 }
 
 impl Team {
@@ -250,6 +262,7 @@ impl Team {
         before: impl FnOnce(),
         after: impl FnOnce(bool) -> T,
     ) -> T {
+        sys::mark_meeting();
         stage::flush_warp();
         state!(self, signature: u32).store(signature.0, Relaxed);
         thread::sync_threads();
@@ -265,12 +278,12 @@ impl Team {
             if has_met {
                 let value = after(news > 1);
                 if warp::lane_id() == 0 {
-                    mailbox().set(0, value);
+                    post(value);
                 }
             }
         }
         require_all(has_met);
-        mailbox().get(0)
+        collect()
     }
 
     /// One thread's part in a meeting. Gives nothing if the team is to end.
@@ -300,10 +313,10 @@ impl Team {
         // The others may still be reading what the mailbox held.
         thread::sync_threads();
         if thread::thread_idx_x() == 0 {
-            mailbox().set(0, value);
+            post(value);
         }
         require_all(true);
-        mailbox().get(0)
+        collect()
     }
 
     /// Ends the team, once the outcome says why. Every thread calls it.

@@ -25,6 +25,9 @@ macro_rules! __marker {
     (forks) => {
         "// dynpar-forks"
     };
+    (meets) => {
+        "// dynpar-meets"
+    };
     (foreign) => {
         "// dynpar-foreign "
     };
@@ -59,6 +62,9 @@ pub const QUEUES: &str = __marker!(queues);
 
 /// Stands in code that needs task memory.
 pub const FORKS: &str = __marker!(forks);
+
+/// Stands where a resident team meets, in a function that is to be inlined whatever its size.
+pub const MEETS: &str = __marker!(meets);
 
 /// Comes before the name of another compiler's kernel, which Rust-CUDA can declare only as a function.
 pub const FOREIGN: &str = __marker!(foreign);

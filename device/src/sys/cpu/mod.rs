@@ -41,6 +41,8 @@ pub fn mark_queueing() {}
 
 pub fn mark_forking() {}
 
+pub fn mark_meeting() {}
+
 pub fn keep_rolled() {}
 
 pub fn in_registers<T: Copy>(value: T) -> T {

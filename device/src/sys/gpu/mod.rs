@@ -74,6 +74,13 @@ pub fn mark_forking() {
     unsafe { asm!(crate::__marker!(forks), options(nomem, nostack)) };
 }
 
+/// Tells the builder to inline the calling function.
+#[inline(always)]
+pub fn mark_meeting() {
+    // SAFETY: a comment.
+    unsafe { asm!(crate::__marker!(meets), options(nomem, nostack)) };
+}
+
 /// Keeps ptxas from unrolling the loop whose body starts with it.
 #[inline(always)]
 pub fn keep_rolled() {
