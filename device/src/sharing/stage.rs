@@ -62,6 +62,9 @@ const TEAM_WARPS: usize = (sys::TEAM_THREADS / WARP_SIZE) as usize;
 const KIND: u64 = 3;
 const FOR_BLOCK: u64 = 1;
 
+/// In a stage's `counter`, until the other fields that describe its list are written.
+const BEING_CLAIMED: u64 = 1;
+
 /// Which of a warp's stages a push goes through.
 #[derive(Clone, Copy)]
 pub enum Track {
@@ -141,41 +144,48 @@ pub unsafe fn push<T: Pod>(track: Track, list: Target<T>, task: T) -> bool {
     let Some((stage, all_words)) = of_thread(track).filter(|_| align_of::<T>() >= 4 && task_words > 0) else {
         return false;
     };
-    let (owner, counter) = (field!(stage, counter: u64), list.counter as u64);
-    if owner.load(Relaxed) != counter {
-        match owner.compare_exchange(0, counter, Relaxed) {
-            Ok(_) => {
-                field!(stage, tasks: u64).store(list.items as u64, Relaxed);
-                field!(stage, capacity: u32).store(list.capacity, Relaxed);
-                field!(stage, task_words: u32).store(task_words, Relaxed);
-            }
-            Err(found) if found != counter => return false,
-            Err(_) => {}
-        }
+    if field!(stage, counter: u64).load(Acquire) != list.counter as u64
+        && !claim(stage, list.counter, list.items.cast(), list.capacity, task_words)
+    {
+        return false;
     }
-    let (len, written) = (field!(stage, len: u32), field!(stage, written: u32));
-    let (position, room) = (len.fetch_add(1, Acquire), all_words / task_words);
+    let (position, room) = (field!(stage, len: u32).fetch_add(1, Acquire), all_words / task_words);
     if position >= room {
         return false;
     }
     // SAFETY: inside the stage's words, which are aligned to 16 bytes.
     unsafe { memory::store::<T, true>(words(stage).cast::<T>().wrapping_add(position as usize), task) };
-    if written.fetch_add(1, AcqRel) + 1 == room {
-        // SAFETY: the caller's promise.
-        let first = length(unsafe { Atomic::global(list.counter) }.fetch_add(room.into(), Relaxed));
-        let fitting = u64::from(list.capacity).saturating_sub(first).min(room.into()) as u32;
-        for at in 0..fitting {
-            sys::keep_rolled();
-            // SAFETY: a staged task, which goes below the list's capacity.
-            unsafe {
-                let task = memory::load::<T, true>(words(stage).cast::<T>().wrapping_add(at as usize));
-                memory::store::<T, false>(list.items.add((first as u32 + at) as usize), task);
-            }
-        }
-        written.store(0, Relaxed);
-        len.swap(0, Release);
+    if field!(stage, written: u32).fetch_add(1, AcqRel) + 1 == room {
+        spill(stage);
     }
     true
+}
+
+/// Whether the stage now serves this list. A loop's body is copied many times, so what it seldom does is a call.
+#[inline(never)]
+fn claim(stage: *mut Stage, counter: *mut u64, tasks: *mut u32, capacity: u32, task_words: u32) -> bool {
+    sys::mark_cold();
+    let owner = field!(stage, counter: u64);
+    match owner.compare_exchange(0, counter as u64 | BEING_CLAIMED, Relaxed) {
+        Ok(_) => {}
+        // Lanes that push together all write the same.
+        Err(found) if found & !BEING_CLAIMED == counter as u64 => {}
+        Err(_) => return false,
+    }
+    field!(stage, tasks: u64).store(tasks as u64, Relaxed);
+    field!(stage, capacity: u32).store(capacity, Relaxed);
+    field!(stage, task_words: u32).store(task_words, Relaxed);
+    owner.store(counter as u64, Release);
+    true
+}
+
+/// Moves the tasks of a full stage to their list, on one thread.
+#[inline(never)]
+fn spill(stage: *mut Stage) {
+    sys::mark_cold();
+    copy_out(stage, reserve(stage), 0, 1);
+    field!(stage, written: u32).store(0, Relaxed);
+    field!(stage, len: u32).swap(0, Release);
 }
 
 /// Moves the staged tasks to their list, and closes the stage. The whole block calls it, and must

@@ -22,7 +22,6 @@ pub use self::resident::Frontier;
 use self::shape::{PerBlock, PerThread, Shape};
 use self::storage::Storage;
 use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
-use crate::atomic::Ordering::Relaxed;
 use crate::ranges::Remainder;
 use crate::runtime::{self, Scope};
 use crate::sharing::stage::{self, Track};
@@ -253,21 +252,7 @@ impl<T: Pod> Worklist<T> {
     /// A push by the run itself, which ends before `level` is counted and so need not pass the door.
     #[inline(always)]
     fn push_to(self, level: u32, task: T) {
-        let counter = self.storage().counter(level);
-        // Lanes that push to the same level share one atomic.
-        let mask = sys::active_mask(0);
-        let (leader, key) = (mask.trailing_zeros(), self.storage().address() + u64::from(level % 3));
-        let position = if warp::all(mask, warp::shuffle(mask, key, leader) == key) {
-            let first = if warp::lane_id() == leader {
-                counter.fetch_add(mask.count_ones().into(), Relaxed)
-            } else {
-                0
-            };
-            warp::shuffle(mask, first, leader) + u64::from(warp::rank_in(mask))
-        } else {
-            counter.fetch_add(1, Relaxed)
-        };
-        self.write(level, storage::pushed(position), task);
+        self.write(level, self.storage().take_place(level), task);
     }
 
     /// A task past the capacity is dropped. Its level's counter still has it, so the run reports that.

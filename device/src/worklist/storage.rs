@@ -5,9 +5,11 @@
 //! in the header's last word, which lets the host clear a dead run and keep them.
 
 use crate::atomic::Atomic;
+use crate::atomic::Ordering::Relaxed;
 use crate::sharing::door::Door;
 use crate::sharing::stage::{self, Target};
 use crate::sharing::team::Barrier;
+use crate::{sys, warp};
 
 /// Each counter has a cache line to itself.
 const LINE_WORDS: usize = 16;
@@ -69,6 +71,27 @@ impl Storage {
     pub fn counter(self, level: u32) -> Atomic<u64> {
         // SAFETY: a word of the header, which is only used atomically.
         unsafe { Atomic::global(self.counter_address(level)) }
+    }
+
+    /// Counts one more task for `level`, and gives its position. A loop's body is copied many times, so this is a call.
+    #[inline(never)]
+    pub fn take_place(self, level: u32) -> u64 {
+        sys::mark_cold();
+        let counter = self.counter(level);
+        // Lanes that push to the same level share one atomic.
+        let mask = sys::active_mask(0);
+        let (leader, key) = (mask.trailing_zeros(), self.address() + u64::from(level % 3));
+        let position = if warp::all(mask, warp::shuffle(mask, key, leader) == key) {
+            let first = if warp::lane_id() == leader {
+                counter.fetch_add(mask.count_ones().into(), Relaxed)
+            } else {
+                0
+            };
+            warp::shuffle(mask, first, leader) + u64::from(warp::rank_in(mask))
+        } else {
+            counter.fetch_add(1, Relaxed)
+        };
+        pushed(position)
     }
 
     /// The word that counts the tasks of `level`, which may be the first.
