@@ -90,8 +90,8 @@ pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
 /// The same for `for_each_nested` in any grid. Its steps may each outlast a launch.
 pub const NESTED_HELPERS: f32 = 0.5;
 
-/// The same in a grid that has launched a child already, and need not pay for that again.
-pub const HELPERS_BESIDE_CHILD: u32 = 2;
+/// Once a large grid has launched a child, ranges of this many times `warp_range` go there. Looking is a trip to memory.
+pub const RANGE_BESIDE_CHILD: f32 = 1.0;
 
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.

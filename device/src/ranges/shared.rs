@@ -285,10 +285,8 @@ pub fn queued_len<J: Job>(len: u32) -> u32 {
 #[inline(never)]
 pub unsafe fn begin<J: Job>(scope: Scope, route: Route, start: u32, len: u32, job: &MaybeUninit<J>) -> Begun {
     sys::mark_cold();
-    let is_for_child =
-        route == Route::Child || (route == Route::Offer && route::joins_child(scope, J::NESTS, len));
     // SAFETY: a range with a route has indices.
-    let is_queued = is_for_child
+    let is_queued = route == Route::Child
         && child::enqueue(
             start,
             queued_len::<J>(len),

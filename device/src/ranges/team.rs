@@ -43,15 +43,20 @@ fn load(team: Team, indices: u32) -> i32 {
 }
 
 /// A whole step: runs the loop that `visit` gives for each index below `len`. Every thread of the team calls it.
+///
+/// # Safety
+///
+/// The warp's lanes must all be at this call.
 #[inline(always)]
 #[track_caller]
-pub fn run_loops<J: Job, V>(team: Team, scope: Scope, start: u32, len: u32, visit: V)
+pub unsafe fn run_loops<J: Job, V>(team: Team, scope: Scope, start: u32, len: u32, visit: V)
 where
     V: Fn(u32) -> Option<(Range<u32>, J)> + 'static,
 {
     let signature = Signature::new::<V>(start, len);
-    // SAFETY: every thread goes on to `finish`.
-    let loops = unsafe { Loops::<J>::begin::<V>(team, scope, len) };
+    // SAFETY: the caller's promise. The lanes take the same chunks, and `V` settles `J`.
+    let loops = unsafe { Loops::<J>::new(team, scope, len) };
+    // Lanes that disagree on it must still stay together until the meeting finds that out.
     let len = warp::shuffle(FULL_MASK, len, 0);
     // A warp takes a chunk of indices at a time. The fewer they are, the sooner their loops end.
     let load = load(team, len);
@@ -74,16 +79,14 @@ where
 }
 
 impl<J: Job> Loops<J> {
-    /// For a step of `indices` loops. `Closures` is a type that no other step has, unless its `J` is the same.
+    /// For a step of `indices` loops.
     ///
     /// # Safety
     ///
     /// The lanes of a warp must make the same calls of [`run`](Self::run), and then all call
-    /// [`finish`](Self::finish) with a signature of `Closures`.
+    /// [`finish`](Self::finish) with a signature that no step with another `J` has.
     #[inline(always)]
-    #[track_caller]
-    pub unsafe fn begin<Closures: 'static>(team: Team, scope: Scope, indices: u32) -> Self {
-        team.gather_warp::<Closures>();
+    pub unsafe fn new(team: Team, scope: Scope, indices: u32) -> Self {
         let doublings = (load(team, indices) - 7).clamp(0, TEAM_RANGE_DOUBLINGS);
         let long = (scope.warp_range / TEAM_RANGE_DIVISOR).clamp(WARP_SIZE, 1 << 15) << doublings;
         Self { team, scope, long, job: PhantomData }
@@ -121,7 +124,7 @@ impl<J: Job> Loops<J> {
         }
         let mut total = J::NOTHING;
         if warp::any(FULL_MASK, len > 0) {
-            // SAFETY: the promise made to `begin`, and a lane with indices has a job.
+            // SAFETY: the promise made to `new`, and a lane with indices has a job.
             let Some(kept) = (unsafe { run_kept(self.scope, start, len, job, false) }) else { return };
             total = kept;
         }

@@ -154,6 +154,7 @@ impl Team {
     /// The last meeting, which shows that all have ended together.
     #[inline(always)]
     pub fn dissolve(self) {
+        self.gather_warp();
         self.meet(Signature::new::<Self>(0, 0));
         if self.is_leader() {
             outcome_word!(steps).fetch_add(state!(self, steps: u32).load(Relaxed).into(), Relaxed);
@@ -231,18 +232,21 @@ impl Team {
         }
     }
 
-    /// *Same step*: returns only to a whole warp whose lanes are all at this call.
+    /// *Same step*: returns only to a whole warp whose lanes are all at this call. The code between steps may have
+    /// parted them, and lanes that wait in different operations would wait for ever.
     #[inline(always)]
     #[track_caller]
-    pub fn gather_warp<Closures: 'static>(self) {
-        for _ in 0..GATHER_TRIES {
+    pub fn gather_warp(self) {
+        // A constant would have the loop unrolled.
+        let mut tries = sys::in_registers(GATHER_TRIES);
+        while sys::active_mask(0) != FULL_MASK {
             sys::keep_rolled();
-            if sys::active_mask(identity::<Closures>() as usize) == FULL_MASK {
-                return;
+            if tries == 0 {
+                desert();
             }
+            tries -= 1;
             warp::sync_warp(FULL_MASK);
         }
-        desert()
     }
 
     /// Waits for every thread of the team, and then sees all that they wrote and pushed.
@@ -264,9 +268,7 @@ impl Team {
     ) -> T {
         sys::mark_meeting();
         stage::flush_warp();
-        state!(self, signature: u32).store(signature.0, Relaxed);
-        thread::sync_threads();
-        require_all(state!(self, signature: u32).load(Relaxed) == signature.0);
+        self.agree(signature, || ());
         let mut has_met = true;
         if warp_in_block() == 0 {
             before();
@@ -284,6 +286,17 @@ impl Team {
         }
         require_all(has_met);
         collect()
+    }
+
+    /// Returns only if the block's threads are all here with one signature. In between they run `meanwhile`.
+    #[inline(always)]
+    #[track_caller]
+    fn agree(self, signature: Signature, meanwhile: impl FnOnce()) {
+        state!(self, signature: u32).store(signature.0, Relaxed);
+        // CUDA does not let a barrier that counts meet one that does not.
+        thread::sync_threads_count(true);
+        meanwhile();
+        require_all(state!(self, signature: u32).load(Relaxed) == signature.0);
     }
 
     /// One thread's part in a meeting. Gives nothing if the team is to end.
@@ -309,13 +322,13 @@ impl Team {
     #[inline(always)]
     #[track_caller]
     pub fn in_each_block<T: Pod>(self, read: impl FnOnce() -> T) -> T {
+        self.gather_warp();
         let value = if thread::thread_idx_x() == 0 { read() } else { T::zeroed() };
-        // The others may still be reading what the mailbox held.
-        thread::sync_threads();
-        if thread::thread_idx_x() == 0 {
-            post(value);
-        }
-        require_all(true);
+        self.agree(Signature::new::<T>(0, 0), || {
+            if thread::thread_idx_x() == 0 {
+                post(value);
+            }
+        });
         collect()
     }
 

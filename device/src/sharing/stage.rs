@@ -118,19 +118,17 @@ pub fn open_for_block() {
     context::stage().store(stage as u64 | FOR_BLOCK, Relaxed);
 }
 
-/// Gives each warp of a resident team `TRACKS` stages, from the block's next barrier on. Every thread calls it, where
-/// none is pushing. Each `Site` gets memory of its own.
+/// Gives each warp of a resident team `TRACKS` stages, and gives the word that the context must then hold. Every thread
+/// calls it, where none is pushing. Each `Site` gets memory of its own.
 #[inline(always)]
-pub fn open_for_warps<Site: 'static, const TRACKS: usize>() {
+pub fn open_for_warps<Site: 'static, const TRACKS: usize>() -> u64 {
     const { assert!(TRACKS == 1 || TRACKS == 2) };
     let word =
         sys::static_shared::<Site, [[WarpStage; TEAM_WARPS]; TRACKS]>() as u64 | (FOR_BLOCK + TRACKS as u64);
     if warp::lane_id() < TRACKS as u32 {
         clear(of_warp(word, warp::lane_id() as usize));
     }
-    // Some threads may have yet to read the word that this replaces, and must find their stages empty.
-    thread::sync_threads();
-    context::stage().store(word, Relaxed);
+    word
 }
 
 /// Stages a task, if the thread has a stage that can take it.

@@ -12,7 +12,7 @@ use crate::atomic::Ordering::Relaxed;
 use crate::reduction::Reducer;
 use crate::shared::Shared;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{memory, shared_array, sys, thread};
+use crate::{memory, shared_array, thread};
 
 const SLOT_BYTES: u32 = 256;
 
@@ -50,41 +50,46 @@ fn scan_warps<T, R: Reducer<T>>() -> Totals<R::Total> {
     }
 }
 
-/// For a block's first warp, given what [`scan_warps`] gave it. Leaves for each warp the total of all before it, and
-/// gives that of the team. Both start from `carried`.
+/// For a block's first warp. Gives the total of the blocks before its own and that of all, where its own is `own`.
 #[inline(always)]
-fn scan_blocks<T, R: Reducer<T>>(
+fn scan_blocks<T, R: Reducer<T>, Raw: Copy>(
     team: Team,
-    carried: R::Total,
-    own: Totals<R::Total>,
-    mut of_block: impl FnMut(u32) -> R::Total,
-) -> R::Total {
-    let (rank, blocks, lane) = (team.rank(), team.blocks(), warp::lane_id());
-    let (mut before, mut all) = (R::NOTHING, own.all);
-    if blocks > 1 {
-        all = R::NOTHING;
-        let mut block = lane;
-        while block < blocks {
-            // Small totals go several at a time, so that their loads overlap.
-            let at_once = if size_of::<R::Total>() <= 16 { 5 } else { 1 };
-            let mut totals = [R::NOTHING; 5];
-            for (nth, total) in (0..at_once).zip(&mut totals) {
-                if block + nth * WARP_SIZE < blocks {
-                    *total = of_block(block + nth * WARP_SIZE);
-                }
-            }
-            for (_, total) in (0..at_once).zip(totals) {
-                all = R::merge(all, total);
-                before = if block < rank { all } else { before };
-                block += WARP_SIZE;
-            }
+    own: R::Total,
+    load: impl Fn(u32) -> Raw,
+    mut unpack: impl FnMut(Raw) -> R::Total,
+) -> Totals<R::Total> {
+    let (rank, blocks) = (team.rank(), team.blocks());
+    if blocks == 1 {
+        return Totals { before: R::NOTHING, all: own };
+    }
+    let (mut before, mut all, mut block) = (R::NOTHING, R::NOTHING, warp::lane_id());
+    while block < blocks {
+        let at = |nth: u32| load((block + nth * WARP_SIZE).min(blocks - 1));
+        // Small totals go several at a time, so that their loads overlap.
+        let loaded = if size_of::<Raw>() <= 16 { [at(0), at(1), at(2), at(3), at(4)] } else { [at(0); 5] };
+        let mut take = |raw| {
+            let total = unpack(raw);
+            all = if block < blocks { R::merge(all, total) } else { all };
+            before = if block < rank { all } else { before };
+            block += WARP_SIZE;
+        };
+        take(loaded[0]);
+        if size_of::<Raw>() <= 16 {
+            take(loaded[1]);
+            take(loaded[2]);
+            take(loaded[3]);
+            take(loaded[4]);
         }
-        (before, all) = (warp::merge_totals(before, R::merge), warp::merge_totals(all, R::merge));
     }
-    if lane < WARPS {
-        of_warps().set(lane, R::merge(R::merge(carried, before), own.before));
+    Totals { before: warp::merge_totals(before, R::merge), all: warp::merge_totals(all, R::merge) }
+}
+
+/// For a block's first warp. Gives each warp of the block its lane's `total`.
+#[inline(always)]
+fn hand_out<T: Pod>(total: T) {
+    if warp::lane_id() < WARPS {
+        of_warps().set(warp::lane_id(), total);
     }
-    R::merge(carried, all)
 }
 
 #[inline(always)]
@@ -121,7 +126,9 @@ impl Team {
                 (slots::<R::Total>(self, self.meetings().wrapping_sub(1)), own.get());
             // SAFETY: the slot of a member.
             let of_block = |block: u32| unsafe { memory::load::<_, false>(slots.add(block as usize)) };
-            scan_blocks::<T, R>(self, R::NOTHING, Totals { before, all }, of_block)
+            let blocks = scan_blocks::<T, R, _>(self, all, of_block, |total| total);
+            hand_out(R::merge(blocks.before, before));
+            blocks.all
         });
         Totals { before: of_warps().get(warp_in_block()), all }
     }
@@ -152,8 +159,9 @@ impl Team {
 pub struct Relay<T, R: Reducer<T>> {
     team: Team,
     round: u32,
-    /// Only a block's first warp knows it.
+    /// Only a block's first warp knows these: the total of all earlier rounds, and its own part in this one.
     carried: R::Total,
+    own: Totals<R::Total>,
 }
 
 /// A total padded to whole words.
@@ -167,51 +175,59 @@ impl<T, R: Reducer<T>> Relay<T, R> {
     #[inline(always)]
     #[track_caller]
     pub fn begin(team: Team, signature: Signature) -> Self {
-        let relay = Self { team, round: 0, carried: R::NOTHING };
+        let relay =
+            Self { team, round: 0, carried: R::NOTHING, own: Totals { before: R::NOTHING, all: R::NOTHING } };
         if thread::thread_idx_x() < 2 && team.blocks() > 1 {
-            (0..Self::WORDS)
-                .for_each(|word| relay.word(thread::thread_idx_x(), team.rank(), word).store(0, Relaxed));
+            let words = Self::words(team, thread::thread_idx_x());
+            (0..Self::WORDS).for_each(|word| words(team.rank(), word).store(0, Relaxed));
         }
         team.meet(signature);
         relay
     }
 
-    /// The team must have more than one block.
+    /// The words of all blocks in `round`. The team must have more than one block.
     #[inline(always)]
-    fn word(&self, round: u32, block: u32, word: usize) -> Atomic<u64> {
-        let blocks = self.team.blocks();
-        let first = slots::<R::Total>(self.team, 0)
-            .wrapping_byte_add((2 * blocks * SLOT_BYTES) as usize)
-            .cast::<u64>();
+    fn words(team: Team, round: u32) -> impl Fn(u32, usize) -> Atomic<u64> {
+        let blocks = team.blocks();
+        let first = slots::<R::Total>(team, 0).wrapping_byte_add((2 * blocks * SLOT_BYTES) as usize);
+        let first = first.cast::<u64>().wrapping_add((round % 2 * blocks) as usize * Self::WORDS);
         // SAFETY: inside the relay's slots, which are only used atomically.
-        unsafe { Atomic::global(first.add((round % 2 * blocks + block) as usize * Self::WORDS + word)) }
+        move |block, word| unsafe { Atomic::global(first.add(block as usize * Self::WORDS + word)) }
     }
 
-    /// Each warp brings a `total`, and gets that of all earlier rounds and of the warps before it.
+    /// Starts a round, to which each warp brings a `total`.
     #[inline(always)]
     #[track_caller]
-    pub fn pass(&mut self, total: R::Total) -> R::Total {
+    pub fn send(&mut self, total: R::Total) {
         self.round += 1;
         hand_in(total);
         resident::require_all(true);
+        if warp_in_block() > 0 {
+            return;
+        }
+        self.own = scan_warps::<T, R>();
+        if warp::lane_id() == 0 && self.team.blocks() > 1 {
+            let (words, rank) = (Self::words(self.team, self.round), self.team.rank());
+            for (word, bytes) in bytemuck::bytes_of(&self.own.all).chunks(4).enumerate() {
+                let mut padded = [0; 4];
+                padded[..bytes.len()].copy_from_slice(bytes);
+                let tagged = u64::from(self.round) << 32 | u64::from(u32::from_ne_bytes(padded));
+                words(rank, word).store(tagged, Relaxed);
+            }
+        }
+    }
+
+    /// Ends the round. Each warp gets the total of all earlier rounds, and of the warps before it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn receive(&mut self) -> R::Total {
         let mut has_all = true;
         if warp_in_block() == 0 {
-            let own = scan_warps::<T, R>();
-            if warp::lane_id() == 0 && self.team.blocks() > 1 {
-                self.send(own.all);
-            }
-            // A load that finds an earlier round is not waited for at once, or the loads would not overlap.
-            let sum = |is_late: &mut bool| {
-                let own = Totals { before: own.before, all: own.all };
-                scan_blocks::<T, R>(self.team, self.carried, own, |block| self.receive(block, is_late))
-            };
-            let attempt = || {
-                let mut is_late = false;
-                let all = sum(&mut is_late);
-                (!warp::any(FULL_MASK, is_late)).then_some(all)
-            };
-            match await_team(attempt, |is_deserted| warp::any(FULL_MASK, is_deserted)) {
-                Some(all) => self.carried = all,
+            match await_team(|| self.try_receive(), |is_deserted| warp::any(FULL_MASK, is_deserted)) {
+                Some(blocks) => {
+                    hand_out(R::merge(R::merge(self.carried, blocks.before), self.own.before));
+                    self.carried = R::merge(self.carried, blocks.all);
+                }
                 None => has_all = false,
             }
         }
@@ -219,26 +235,25 @@ impl<T, R: Reducer<T>> Relay<T, R> {
         of_warps().get(warp_in_block())
     }
 
+    /// Gives nothing if some block has yet to send.
     #[inline(always)]
-    fn send(&self, total: R::Total) {
-        for (word, bytes) in bytemuck::bytes_of(&total).chunks(4).enumerate() {
-            let mut padded = [0; 4];
-            padded[..bytes.len()].copy_from_slice(bytes);
-            let tagged = u64::from(self.round) << 32 | u64::from(u32::from_ne_bytes(padded));
-            self.word(self.round, self.team.rank(), word).store(tagged, Relaxed);
-        }
-    }
-
-    /// The total of `block` in this round, unless it `is_late`.
-    #[inline(always)]
-    fn receive(&self, block: u32, is_late: &mut bool) -> R::Total {
-        let mut total = R::NOTHING;
-        for (word, bytes) in bytemuck::bytes_of_mut(&mut total).chunks_mut(4).enumerate() {
-            let tagged = self.word(self.round, block, word).load(Relaxed);
-            *is_late |= (tagged >> 32) as u32 != self.round;
-            bytes.copy_from_slice(&(tagged as u32).to_ne_bytes()[..bytes.len()]);
-        }
-        sys::in_registers(total)
+    fn try_receive(&self) -> Option<Totals<R::Total>> {
+        let words = Self::words(self.team, self.round);
+        let load = |block| {
+            let (mut total, mut rounds) = (R::NOTHING, 0);
+            for (word, bytes) in bytemuck::bytes_of_mut(&mut total).chunks_mut(4).enumerate() {
+                let tagged = words(block, word).load(Relaxed);
+                rounds |= (tagged >> 32) as u32 ^ self.round;
+                bytes.copy_from_slice(&(tagged as u32).to_ne_bytes()[..bytes.len()]);
+            }
+            (total, rounds)
+        };
+        let mut other_rounds = 0;
+        let totals = scan_blocks::<T, R, _>(self.team, self.own.all, load, |(total, rounds)| {
+            other_rounds |= rounds;
+            total
+        });
+        warp::all(FULL_MASK, other_rounds == 0).then_some(totals)
     }
 
     /// The total of all rounds. It is a meeting.

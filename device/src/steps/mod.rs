@@ -122,7 +122,8 @@ impl Steps {
         let Self { scope, team } = self;
         if const { W::IS_LOOP } {
             let visit = move |index| body(StepScope(scope), index).take();
-            run_loops(team, scope, range.start, len_of(&range), visit);
+            // SAFETY: `enter` has gathered the warp.
+            unsafe { run_loops(team, scope, range.start, len_of(&range), visit) };
         } else {
             for index in own_indices(team, &range) {
                 _ = body(StepScope(scope), index);
@@ -154,7 +155,9 @@ impl Steps {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn enter(self) {
+        self.team.gather_warp();
         sys::set_between_steps(false);
         self.team.count_step();
     }

@@ -54,8 +54,14 @@ impl Steps {
                 out.set(at, element);
             }
         };
-        let count =
-            scan::run::<u32, Sum, _, _>(self.team, range, pick, |picked| picked.is_some().into(), place);
+        let count = scan::run::<u32, Sum, _, _>(
+            self.team,
+            range,
+            pick,
+            None,
+            |picked| picked.is_some().into(),
+            place,
+        );
         self.leave(self.require_room(count.into(), out.len()))
     }
 
@@ -117,8 +123,8 @@ impl Steps {
         let Totals { before, all } = team.combine::<u64, Sum>(signature, counted);
         let count = self.require_room(all, out.len());
 
-        // SAFETY: a warp's lanes have the same rows, and all go on to `finish`.
-        let loops = unsafe { Loops::begin::<E>(team, self.scope, indices) };
+        // SAFETY: `enter` has gathered the warp, whose lanes have the same rows. `E` settles the job's type.
+        let loops = unsafe { Loops::new(team, self.scope, indices) };
         let mut next = before;
         for nth in rows() {
             let len = len_at(nth);

@@ -1,9 +1,8 @@
 //! A scan in one pass over its input.
 //!
 //! In each round a warp holds some rows of 32 values in registers. It asks for the next round's values before it
-//! waits for this round's totals, so that memory is never idle.
+//! waits for this round's totals, so that memory is never idle, and scans its own rows while those travel.
 
-use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::{Steps, len_of};
@@ -33,7 +32,7 @@ macro_rules! each_row {
 
 /// Rust allows an attribute on a closure only where that is an argument.
 #[inline(always)]
-fn inlined<T, F: Fn(u32) -> T>(closure: F) -> F {
+fn inlined<A, T, F: Fn(A) -> T>(closure: F) -> F {
     closure
 }
 
@@ -74,17 +73,19 @@ impl Steps {
         self.enter();
         let (map, emit) =
             (move |index| R::start(map(index)), move |index, _, before| emit(index, R::result(before)));
-        self.leave(R::result(run::<T, R, _, _>(self.team, range, map, |total| total, emit)))
+        self.leave(R::result(run::<T, R, _, _>(self.team, range, map, R::NOTHING, |total| total, emit)))
     }
 }
 
 /// Scans what `weigh` makes of each index's value. `emit` gets the index, the value and the total before it.
+/// `absent` is a value that weighs nothing.
 #[inline(always)]
 #[track_caller]
 pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
     team: Team,
     range: Range<u32>,
     map: M,
+    absent: V,
     weigh: impl Fn(V) -> R::Total,
     emit: impl Fn(u32, V, R::Total),
 ) -> R::Total {
@@ -94,38 +95,51 @@ pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
     let mut relay = Relay::<T, R>::begin(team, signature);
 
     // A position counts from the range's start. `first` is that of the lane's value in the warp's first row.
+    let (per_warp, index) =
+        (rows as u32 * WARP_SIZE, |first: u32, row: usize| range.start + first + row as u32 * WARP_SIZE);
     let has = |first: u32, row: usize| row as u32 * WARP_SIZE < len.saturating_sub(first);
-    let index = |first: u32, row: usize| range.start + first + row as u32 * WARP_SIZE;
     let load = inlined(
         #[inline(always)]
-        |first| {
-            let mut values = [MaybeUninit::<V>::uninit(); MAX_ROWS];
-            each_row!(row in rows => if has(first, row) {
-                values[row].write(map(index(first, row)));
-            });
+        |first: u32| {
+            let mut values = [absent; MAX_ROWS];
+            if has(first, rows - 1) {
+                each_row!(row in rows => values[row] = map(index(first, row)));
+            } else {
+                each_row!(row in rows - 1 => if has(first, row) {
+                    values[row] = map(index(first, row));
+                });
+            }
             values
         },
     );
-    let per_round = team.warps() * rows as u32 * WARP_SIZE;
-    let (mut first, mut left) = (team.warp() * rows as u32 * WARP_SIZE + lane, len);
+    let per_round = team.warps() * per_warp;
+    let (mut first, mut left) = (team.warp() * per_warp + lane, len);
     let mut values = load(first);
     while left > 0 {
-        let next = load(first.saturating_add(per_round));
-        // SAFETY: `load` has written the rows that the lane has.
-        let value = |row: usize| has(first, row).then(|| unsafe { values[row].assume_init() });
         let mut own = R::NOTHING;
-        each_row!(row in rows => own = R::merge(own, value(row).map_or(R::NOTHING, &weigh)));
-        let mut before = relay.pass(warp::merge_totals(own, R::merge));
+        each_row!(row in rows => own = R::merge(own, weigh(values[row])));
+        relay.send(warp::merge_totals(own, R::merge));
+        let next = load(first.saturating_add(per_round));
+
+        let (mut befores, mut carried) = ([R::NOTHING; MAX_ROWS], R::NOTHING);
         if warp::any(FULL_MASK, has(first, 0)) {
             each_row!(row in rows => {
-                // Only the first lane knows the total before the row, and one shuffle gives it that before the next.
-                let own = value(row).map_or(R::NOTHING, &weigh);
-                let inclusive = warp::scan_totals::<T, R>(if lane == 0 { R::merge(before, own) } else { own });
-                let turned = warp::shuffle(FULL_MASK, inclusive, lane.wrapping_sub(1));
-                if let Some(value) = value(row) {
-                    emit(index(first, row), value, if lane == 0 { before } else { turned });
-                }
-                before = turned;
+                let inclusive = warp::scan_totals::<T, R>(weigh(values[row]));
+                let below = warp::shuffle_up(FULL_MASK, inclusive, 1);
+                befores[row] = if lane == 0 { carried } else { R::merge(carried, below) };
+                carried = R::merge(carried, warp::shuffle(FULL_MASK, inclusive, WARP_SIZE - 1));
+            });
+        }
+        let before = relay.receive();
+        let emit = inlined(
+            #[inline(always)]
+            |row: usize| emit(index(first, row), values[row], R::merge(before, befores[row])),
+        );
+        if has(first, rows - 1) {
+            each_row!(row in rows => emit(row));
+        } else {
+            each_row!(row in rows - 1 => if has(first, row) {
+                emit(row);
             });
         }
         (values, first, left) = (next, first.saturating_add(per_round), left.saturating_sub(per_round));

@@ -96,6 +96,7 @@ impl<T: Pod> Worklist<T> {
             later.acquire_alone(&visit);
             steps::grid::launch(scope, move |scope, team| {
                 behind_door::<T, V, 2>(
+                    team,
                     self,
                     #[inline(always)]
                     || run(team, scope, [self, later], bucket_of, visit),
@@ -123,10 +124,7 @@ fn run<T: Pod, F, R: Remainder>(
             now.tasks = 0;
             break;
         }
-        let waiting = later.begin_anyway();
-        if due > 0 {
-            now.begin_anyway();
-        }
+        let waiting = later.frontier();
         let mut least = u32::MAX;
         if waiting.len > 0 {
             let next = now.level;
@@ -145,7 +143,7 @@ fn run<T: Pod, F, R: Remainder>(
             now.advance();
         }
         let is_skipped = due > 0 && now.tasks == 0;
-        while let Some(frontier) = now.begin() {
+        while let Some(frontier) = now.runnable() {
             let bucket = Bucket { level: frontier.level, later: waiting.level, number };
             frontier.run_ranges(team, scope, move |task| visit(bucket, task));
             now.advance();

@@ -146,6 +146,9 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
 #[inline(always)]
 fn begin(list: Storage, level: u32, role: Role, share: Share) {
     level::begin(list, level, share.rank);
+    if share.rank == 0 {
+        level::count();
+    }
     tell(role, share);
 }
 

@@ -15,11 +15,16 @@ pub fn is_runnable(list: Storage, level: u32, tasks: u64) -> bool {
 /// One thread of each block that runs `level` calls it first, with the block's rank among them.
 #[inline(always)]
 pub fn begin(list: Storage, level: u32, rank: u32) {
-    list.next_level().store(level + 1, Relaxed);
+    list.next_level().store(level.wrapping_add(1), Relaxed);
     if rank == 0 {
         list.counter(level % 3 + 2).store(0, Relaxed);
-        outcome_word!(levels).fetch_add(1, Relaxed);
     }
+}
+
+/// Counts a level for the report.
+#[inline(always)]
+pub fn count() {
+    outcome_word!(levels).fetch_add(1, Relaxed);
 }
 
 /// Ends a run at a level that cannot run. If that has `tasks`, the host hears why.

@@ -14,7 +14,7 @@ use crate::sharing::resident::{Signature, Team};
 use crate::sharing::stage;
 use crate::slice::check_index;
 use crate::steps::{self, Steps};
-use crate::{sys, thread};
+use crate::sys;
 
 /// The tasks of one level, as [`Steps::levels`] gives them.
 #[derive(Clone, Copy)]
@@ -62,10 +62,12 @@ impl<T: Pod> Frontier<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
-        run_loops(team, scope, 0, self.len, move |position| {
+        let visit = move |position| {
             let (range, body) = visit(self.get(position));
             Some((range, Each(body)))
-        });
+        };
+        // SAFETY: only a list's own run calls this, where beginning the level has gathered the warp.
+        unsafe { run_loops(team, scope, 0, self.len, visit) };
     }
 }
 
@@ -78,7 +80,7 @@ pub struct Run<T> {
 }
 
 impl<T: Pod> Run<T> {
-    /// Counts the first level, after `acquire` has run on one thread.
+    /// Counts the first level and begins it, after `acquire` has run on one thread.
     #[inline(always)]
     #[track_caller]
     pub fn open(team: Team, list: Worklist<T>, acquire: impl FnOnce()) -> Self {
@@ -86,32 +88,44 @@ impl<T: Pod> Run<T> {
             acquire();
             claim::seal(list.storage(), 0)
         });
-        Self { team, level: Level { list, index: 0 }, tasks }
+        let mut run = Self { team, level: Level { list, index: 0 }, tasks };
+        run.begin(|| tasks);
+        run
     }
 
-    /// Begins the level, if it can run.
+    /// Counts the next level and begins it. The team must have met since the last push.
     #[inline(always)]
-    pub fn begin(&self) -> Option<Frontier<T>> {
-        is_runnable(self.level.list.storage(), self.level.index, self.tasks).then(|| self.begin_anyway())
-    }
-
-    /// The same for a level that is known to fit, and may be empty.
-    #[inline(always)]
-    pub fn begin_anyway(&self) -> Frontier<T> {
-        if thread::thread_idx_x() == 0 {
-            level::begin(self.level.list.storage(), self.level.index, self.team.rank());
-        }
-        // The block's pushes read what its first thread has just written.
-        thread::sync_threads();
-        Frontier { level: self.level, len: self.tasks.min(self.level.list.capacity.into()) as u32 }
-    }
-
-    /// Counts the next level. The team must have met since the last push.
-    #[inline(always)]
+    #[track_caller]
     pub fn advance(&mut self) {
         self.level.index = self.level.index.wrapping_add(1);
-        let counter = self.level.list.storage().counter(self.level.index);
-        self.tasks = self.team.in_each_block(|| storage::pushed(counter.load(Relaxed)));
+        let Level { list, index } = self.level;
+        self.begin(|| storage::pushed(list.storage().counter(index).load(Relaxed)));
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn begin(&mut self, count: impl FnOnce() -> u64) {
+        let (team, list, index) = (self.team, self.level.list.storage(), self.level.index);
+        self.tasks = team.in_each_block(|| {
+            let tasks = count();
+            level::begin(list, index, team.rank());
+            if team.rank() == 0 && is_runnable(list, index, tasks) {
+                level::count();
+            }
+            tasks
+        });
+    }
+
+    /// The level's tasks, if it can run.
+    #[inline(always)]
+    pub fn runnable(&self) -> Option<Frontier<T>> {
+        is_runnable(self.level.list.storage(), self.level.index, self.tasks).then(|| self.frontier())
+    }
+
+    /// Those of them that fit, which may be none.
+    #[inline(always)]
+    pub fn frontier(&self) -> Frontier<T> {
+        Frontier { level: self.level, len: self.tasks.min(self.level.list.capacity.into()) as u32 }
     }
 
     /// Frees the lists, in this order. If one has tasks left, the host hears why, and the team stops.
@@ -133,15 +147,24 @@ impl<T: Pod> Run<T> {
 
 /// Runs `levels` with `TRACKS` stages for each warp, and behind the door of `list`.
 #[inline(always)]
-pub fn behind_door<T: Pod, Site: 'static, const TRACKS: usize>(list: Worklist<T>, levels: impl FnOnce()) {
+#[track_caller]
+pub fn behind_door<T: Pod, Site: 'static, const TRACKS: usize>(
+    team: Team,
+    list: Worklist<T>,
+    levels: impl FnOnce(),
+) {
     // This run may lie inside a level of another list.
     let (outer_stage, outer_door) = (context::stage().load(Relaxed), context::held_door());
-    stage::open_for_warps::<Site, TRACKS>();
+    let stage = stage::open_for_warps::<Site, TRACKS>();
+    // All must have read those two before they change.
+    team.in_each_block(|| ());
+    context::stage().store(stage, Relaxed);
     list.storage().door().hold();
     levels();
-    context::stage().store(outer_stage, Relaxed);
-    context::hold_door(outer_door);
-    thread::sync_threads();
+    team.in_each_block(|| {
+        context::stage().store(outer_stage, Relaxed);
+        context::hold_door(outer_door);
+    });
 }
 
 #[inline(always)]
@@ -152,11 +175,12 @@ where
 {
     steps::grid::launch(scope, move |scope, team| {
         behind_door::<T, V, 1>(
+            team,
             list,
             #[inline(always)]
             || {
                 let mut run = Run::open(team, list, || ());
-                while let Some(frontier) = run.begin() {
+                while let Some(frontier) = run.runnable() {
                     frontier.run_ranges(team, scope, move |task| visit(frontier.level, task));
                     run.advance();
                 }
@@ -205,12 +229,19 @@ impl Steps {
     #[track_caller]
     pub fn levels<T: Pod>(self, list: Worklist<T>, mut each_level: impl FnMut(Frontier<T>)) {
         behind_door::<T, Frontier<T>, 1>(
+            self.team,
             list,
             #[inline(always)]
             || {
                 let mut run = Run::open(self.team, list, || list.acquire_alone(&list));
-                while let Some(frontier) = run.begin() {
+                while let Some(frontier) = run.runnable() {
+                    let meetings = self.team.meetings();
                     each_level(frontier);
+                    // Beginning a level clears the counter of the one before, which all must have read.
+                    if self.team.meetings() == meetings {
+                        self.team.gather_warp();
+                        self.team.meet(Signature::new::<Frontier<T>>(0, 0));
+                    }
                     run.advance();
                 }
                 Run::close([run]);

@@ -44,7 +44,8 @@ pub fn procrastinate(scope: Scope, now: Worklist<u32>, later: Worklist<u32>) {
     now.run_buckets(scope, later, |_| 0, |bucket, task| (0..1, move |_| bucket.put_off(task)));
 }
 
-/// Each level of `outer` doubles its tasks up to `levels`, and runs `inner` over a copy of them.
+/// Each level of `outer` doubles its tasks up to `levels`, and runs `inner` over a copy of them. The second level
+/// of that takes no step.
 /// `counts` gets the tasks of both lists.
 #[kernel]
 pub fn nested_levels(
@@ -65,6 +66,10 @@ pub fn nested_levels(
                 }
             });
             all.levels(inner, |copies| {
+                if copies.level().index() > 0 {
+                    return;
+                }
+                all.for_each(0..1, move |_, _| copies.level().push(0));
                 let sum = all.reduce(0..copies.len(), move |at| copies.get(at), Sum);
                 all.once(move || counts.set(1, counts.get(1) + sum));
             });

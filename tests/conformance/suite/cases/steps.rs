@@ -65,7 +65,7 @@ fn inner_loops_of_any_length(rig: &Rig) -> Result<()> {
 }
 
 fn more_long_loops_than_the_queue_holds(rig: &Rig) -> Result<()> {
-    let (rig, count, last) = (rig.with(|limits| limits.warp_range(0)), 40_000, 1 << 19);
+    let (rig, count, last) = (rig.with(|limits| limits.warp_range(0)), rig.size(40_000, 300_000), 1 << 19);
     let len = rig.size(130, 300);
     let report = check_rows(&rig, (0..count).map(|nth| if nth + 1 == count { last } else { len }))?;
     assert!(report.inline_indices() > 0 && report.shared_indices() > 4 * u64::from(last), "{report}");
