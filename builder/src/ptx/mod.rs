@@ -1,6 +1,7 @@
 //! Reads a PTX module, and writes it again for one architecture.
 
 mod builtins;
+mod dead_ends;
 mod foreign;
 mod marker;
 pub mod passes;

@@ -5,17 +5,18 @@
 
 use dynpar_toolkit::ptx::avoid_ptxas_faults;
 
-use super::{builtins, foreign, shared_arrays, shuffles, symbols};
+use super::{builtins, dead_ends, foreign, shared_arrays, shuffles, symbols};
 
 type Pass = fn(&str) -> String;
 
 /// Each module says what its pass is for.
-const PASSES: [Pass; 6] = [
+const PASSES: [Pass; 7] = [
     symbols::export,
     builtins::supply,
     foreign::declare_entries,
     shared_arrays::hoist,
     shuffles::fold_all,
+    dead_ends::forget,
     avoid_ptxas_faults,
 ];
 
