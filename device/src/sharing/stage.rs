@@ -159,10 +159,10 @@ pub unsafe fn push<T: Pod>(track: Track, list: Target<T>, task: T) -> bool {
     true
 }
 
-/// Whether the stage now serves this list. A loop's body is copied many times, so what it seldom does is a call.
-#[inline(never)]
+/// Whether the stage now serves this list.
+#[inline(always)]
 fn claim(stage: *mut Stage, counter: *mut u64, tasks: *mut u32, capacity: u32, task_words: u32) -> bool {
-    sys::mark_cold();
+    core::hint::cold_path();
     let owner = field!(stage, counter: u64);
     match owner.compare_exchange(0, counter as u64 | BEING_CLAIMED, Relaxed) {
         Ok(_) => {}
@@ -178,9 +178,9 @@ fn claim(stage: *mut Stage, counter: *mut u64, tasks: *mut u32, capacity: u32, t
 }
 
 /// Moves the tasks of a full stage to their list, on one thread.
-#[inline(never)]
+#[inline(always)]
 fn spill(stage: *mut Stage) {
-    sys::mark_cold();
+    core::hint::cold_path();
     copy_out(stage, reserve(stage), 0, 1);
     field!(stage, written: u32).store(0, Relaxed);
     field!(stage, len: u32).swap(0, Release);

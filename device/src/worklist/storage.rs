@@ -73,10 +73,9 @@ impl Storage {
         unsafe { Atomic::global(self.counter_address(level)) }
     }
 
-    /// Counts one more task for `level`, and gives its position. A loop's body is copied many times, so this is a call.
-    #[inline(never)]
+    /// Counts one more task for `level`, and gives its position.
+    #[inline(always)]
     pub fn take_place(self, level: u32) -> u64 {
-        sys::mark_cold();
         let counter = self.counter(level);
         // Lanes that push to the same level share one atomic.
         let mask = sys::active_mask(0);
