@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use dynpar_device::abi::Outcome;
+use dynpar_device::abi::{Outcome, STOPPED_FIRST};
 use dynpar_device::{Dim3, Grid, LaunchError};
 
 use crate::{Error, Limits, Result};
@@ -52,7 +52,8 @@ pub struct KernelPanic {
     pub count: u64,
 }
 
-/// The error in an outcome. A panic comes first, since other failures may follow from it.
+/// The error in an outcome. A panic comes first, since other failures may follow from it, unless a team had
+/// stopped before it.
 pub(crate) fn check(
     outcome: &Outcome,
     root: &str,
@@ -60,7 +61,7 @@ pub(crate) fn check(
     earlier_panics: u64,
     name_at: impl Fn(u64) -> String,
 ) -> Result<()> {
-    if outcome.panics > 0 {
+    if outcome.panics > 0 && outcome.team_stopped != STOPPED_FIRST {
         let panic = &outcome.panic;
         let message = match panic.out_of_bounds {
             0 if outcome.refused_allocation > 0 && text(&panic.file).ends_with("alloc.rs") => {
@@ -233,6 +234,14 @@ mod tests {
             "kernel `k0` panicked at a.rs:9 in block (0, 0, 0), thread (0, 0, 0): index out of bounds: the len \
              is 4 but the index is 5"
         );
+    }
+
+    #[test]
+    fn a_stopped_team_outranks_only_a_later_panic() {
+        let text = |stopped| {
+            message(|outcome| (outcome.panics, outcome.output_needed, outcome.team_stopped) = (1, 9, stopped))
+        };
+        assert!(text(STOPPED_FIRST).contains("9 elements") && text(1).contains("panicked"));
     }
 
     #[test]

@@ -31,11 +31,13 @@ fn many_curves(target: &Target) {
     let curves = generate_curves(target.size(50_000, 600), 1).unwrap();
     let runs = verify_all(&mut Bezier::new(&target.module, curves, DEFAULT_TOLERANCE).unwrap());
     let long = runs[0].output.spans.iter().filter(|[start, end]| end - start > 32).count() as u64;
-    let child_grids = [0, 1, 2].map(|nth| runs[nth].tally.child_grids);
+    let ends = std::iter::once(0).chain(runs[2].output.spans.iter().map(|&[_, end]| end));
     assert!(
-        matches!(child_grids, [0, naive, 0 | 1] if naive == long),
-        "{child_grids:?} for {long} long curves"
+        ends.zip(&runs[2].output.spans).all(|(end, &[start, _])| end == start),
+        "the curves are out of order"
     );
+    let child_grids = [0, 1, 2].map(|nth| runs[nth].tally.child_grids);
+    assert!(matches!(child_grids, [0, naive, 1] if naive == long), "{child_grids:?} for {long} long curves");
 }
 
 fn the_finest_curve(target: &Target) {

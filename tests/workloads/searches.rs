@@ -6,12 +6,14 @@ use dynpar_demos::input::{Graph, GraphOptions, GraphSpec, read_graph};
 use dynpar_demos::sssp::Sssp;
 use libtest_mimic::Trial;
 
-use crate::target::{Target, assert_poison_fails, on_both, verify_all};
+use crate::target::{Target, assert_poison_fails, on_both, shuffled_schedules, verify_all};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = cases![
         by_hand,
         skewed_degrees,
+        undirected_graphs,
+        weights_of_any_scale,
         grid,
         bfs_on_a_star,
         sssp_on_a_star,
@@ -21,6 +23,13 @@ pub fn trials() -> Vec<Trial> {
         the_checks_see_one_wrong_vertex,
         a_distance_that_overflows_fails_the_check,
     ];
+    trials.push(shuffled_schedules("searches::bfs", |module, _| {
+        let graph = undirected("rmat:7");
+        Bfs::new(module, graph.clone(), graph.default_source())
+    }));
+    trials.push(shuffled_schedules("searches::sssp", |module, _| {
+        Sssp::new(module, undirected("rmat:7"), Some(0))
+    }));
     // A host loop takes seconds over a million levels, so these may as well run side by side.
     trials.extend(Strategy::ALL.iter().flat_map(|&strategy| {
         on_both(format!("searches::bfs_on_a_path::{strategy}"), move |target| bfs_on_a_path(target, strategy))
@@ -30,6 +39,11 @@ pub fn trials() -> Vec<Trial> {
 
 fn generate(spec: &str) -> Graph {
     spec.parse::<GraphSpec>().unwrap().graph(1, GraphOptions::default().weighted(true)).unwrap()
+}
+
+fn undirected(spec: &str) -> Graph {
+    let options = GraphOptions::default().weighted(true).undirected(true);
+    spec.parse::<GraphSpec>().unwrap().graph(1, options).unwrap()
 }
 
 fn parse(edges: &str) -> Graph {
@@ -68,6 +82,40 @@ fn skewed_degrees(target: &Target) {
     let hubs = (0..graph.vertex_count()).filter(is_reached_hub).count() as u64;
     assert_eq!([0, 1, 2].map(|nth| runs[nth].tally.child_grids), [0, 0, hubs]);
     verify_all(&mut sssp(target, &graph));
+}
+
+/// These have levels that are pulled. With one edge turned, a graph must no longer be taken for undirected.
+fn undirected_graphs(target: &Target) {
+    for spec in target.size(["rmat:18", "uniform:17", "star:300000"], ["rmat:9", "uniform:8", "star:700"]) {
+        let graph = undirected(spec);
+        for source in [graph.default_source(), Some(graph.vertex_count() - 1)] {
+            let mut bfs = Bfs::new(&target.module, graph.clone(), source).unwrap();
+            harness::verify(&mut bfs, Strategy::Dynamic).unwrap();
+        }
+    }
+    let spokes: String = (1..40).map(|leaf| format!("0 {leaf} 1\n{leaf} 0 1\n")).collect();
+    for run in verify_all(&mut bfs(target, &parse(&(spokes + "40 0 1\n")))) {
+        assert_eq!(run.output[40], UNREACHED);
+    }
+}
+
+/// The buckets' widths come from the weights, and must not matter to the result.
+fn weights_of_any_scale(target: &Target) {
+    let scales: [fn(f32) -> f32; 5] = [
+        |_| 0.0,
+        |weight| weight * 1e-42,
+        |weight| weight * 1e36,
+        |weight| weight.powi(40),
+        |weight| 1.0 / weight.powi(3),
+    ];
+    for (spec, scale) in [target.size("rmat:14", "rmat:7"), "grid:12"]
+        .into_iter()
+        .flat_map(|spec| scales.map(|scale| (spec, scale)))
+    {
+        let mut graph = generate(spec);
+        graph.weights.iter_mut().flatten().for_each(|weight| *weight = scale(*weight));
+        harness::verify(&mut sssp(target, &graph), Strategy::Dynamic).unwrap();
+    }
 }
 
 fn grid(target: &Target) {

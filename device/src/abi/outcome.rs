@@ -11,6 +11,10 @@ pub const STRIPES: usize = 32;
 /// The words of each. Stripes that lie closer share a part of the cache, and slow every load from it.
 pub const STRIPE_WORDS: usize = 32;
 
+/// In an outcome's `team_stopped`. A team that stops leaves its worklists in the middle of a run, so a later panic may
+/// only follow from that.
+pub const STOPPED_FIRST: u64 = 2;
+
 /// The failures and counts of one host launch and its descendants.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -50,7 +54,8 @@ pub struct Outcome {
     pub output_needed: u64,
     /// The length of the buffer that they were for.
     pub output_capacity: u64,
-    /// Not 0 once a team has stopped for a reason that this outcome holds, and that is no panic.
+    /// Not 0 once a team has stopped for a reason that this outcome holds, and that is no panic. It is
+    /// [`STOPPED_FIRST`] if no thread had panicked by then.
     pub team_stopped: u64,
     /// Steps that teams ran.
     pub steps: u64,

@@ -10,6 +10,7 @@ use super::offer::on_one_lane;
 use super::room::Room;
 use super::team::{self, Barrier, Member, Roster};
 use super::{identity, stage};
+use crate::abi::STOPPED_FIRST;
 use crate::admission::FrameRef;
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
@@ -344,7 +345,7 @@ impl Team {
 
 #[inline(always)]
 fn note_stop() {
-    outcome_word!(team_stopped).store(1, Relaxed);
+    outcome_word!(team_stopped).fetch_max(if failure::any_panic() { 1 } else { STOPPED_FIRST }, Relaxed);
     failure::raise_alarm();
 }
 

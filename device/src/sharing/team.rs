@@ -262,18 +262,21 @@ mod models {
 
     #[test]
     fn members_keep_to_the_charter_and_see_what_its_writer_did() {
-        model::check(|| {
-            let (roster, written) = (Roster(word()), Plain::new());
-            let members = model::grid(3, move |_| {
-                let member = roster.join(1, || {
-                    written.set(7);
-                    Charter { most: 2, note: 31 }
+        for most in [1, 2] {
+            model::check(move || {
+                let (roster, written) = (Roster(word()), Plain::new());
+                let members = model::grid(2, move |_| {
+                    let member = roster.join(1, || {
+                        written.set(7);
+                        Charter { most, note: 31 }
+                    });
+                    member.map(|member| (member.blocks, member.note, written.get()))
                 });
-                member.map(|member| (member.blocks as usize, member.note, written.get()))
+                let members = Vec::from_iter(members.into_iter().flatten());
+                let blocks = members.len() as u32;
+                assert!(blocks <= most && members.iter().all(|&seen| seen == (blocks, 31, 7)));
             });
-            let members = Vec::from_iter(members.into_iter().flatten());
-            assert!(members.len() <= 2 && members.iter().all(|&seen| seen == (members.len(), 31, 7)));
-        });
+        }
     }
 
     #[test]

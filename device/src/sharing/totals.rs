@@ -251,7 +251,8 @@ impl<T, R: Reducer<T>> Relay<T, R> {
         let mut other_rounds = 0;
         let totals = scan_blocks::<T, R, _>(self.team, self.own.all, load, |(total, rounds)| {
             other_rounds |= rounds;
-            total
+            // A user's reduction need not take what is no total of its own.
+            if rounds == 0 { total } else { R::NOTHING }
         });
         warp::all(FULL_MASK, other_rounds == 0).then_some(totals)
     }

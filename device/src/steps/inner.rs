@@ -6,7 +6,7 @@
 use core::mem::ManuallyDrop;
 use core::ops::Range;
 
-use self::sealed::Sealed;
+use self::sealed::Returned;
 use crate::ranges::{Each, Job, Reduce, Remainder, begin_search};
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
@@ -24,16 +24,16 @@ pub struct StepScope(pub(super) Scope);
 #[must_use = "return the loop from the step's body, with no semicolon, or the team cannot share it"]
 #[diagnostic::on_unimplemented(
     message = "a step's body cannot return `{Self}`",
-    note = "return nothing, a loop from the body's scope, or an `Option` of one; `reduce` is the step with a value"
+    note = "return nothing, a loop from the body's scope, or an `Option` of one, as from `condition.then(|| ..)`; `reduce` is the step with a value"
 )]
-pub trait InnerLoop: Sealed {}
+pub trait InnerLoop: Returned {}
 
-impl<W: Sealed> InnerLoop for W {}
+impl<W: Returned> InnerLoop for W {}
 
 pub(super) mod sealed {
     use super::{Job, Range};
 
-    pub trait Sealed {
+    pub trait Returned {
         const IS_LOOP: bool = true;
         type Job: Job;
 
@@ -41,7 +41,7 @@ pub(super) mod sealed {
     }
 }
 
-impl Sealed for () {
+impl Returned for () {
     const IS_LOOP: bool = false;
     type Job = Each<fn(u32)>;
 
@@ -51,7 +51,7 @@ impl Sealed for () {
     }
 }
 
-impl<W: Sealed> Sealed for Option<W> {
+impl<W: Returned> Returned for Option<W> {
     const IS_LOOP: bool = W::IS_LOOP;
     type Job = W::Job;
 
@@ -67,7 +67,7 @@ struct Pending<J: Job> {
     job: J,
 }
 
-impl<J: Job> Sealed for Pending<J> {
+impl<J: Job> Returned for Pending<J> {
     type Job = J;
 
     #[inline(always)]

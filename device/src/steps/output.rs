@@ -66,7 +66,7 @@ impl Steps {
     }
 
     /// Writes `len(index)` elements for each index of `range` to the start of `out`, in their order, and returns how
-    /// many there are.
+    /// many there are. `out` must not be a buffer that the closures read.
     ///
     /// `elements(index, place)` hears where in `out` those of one index go, and gives the closure that makes the `nth`
     /// of them. The team shares that work evenly, however the lengths differ. If the elements do not fit, none is

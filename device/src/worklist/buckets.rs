@@ -50,8 +50,8 @@ impl<T: Pod> Worklist<T> {
     ///
     /// This list's tasks start bucket 0, and a bucket runs level by level until one is empty. Meanwhile the tasks that
     /// are put off wait in `later`, which must have room for all that wait at once. Between buckets, `bucket_of` is asked
-    /// for each of them, so a task's bucket may change while it waits. Those of the lowest bucket after this one run next,
-    /// and with them any whose bucket has passed.
+    /// for each of them, so a task's bucket may change while it waits. Those of the lowest bucket run next. A task whose
+    /// bucket has passed counts as one of the bucket after the last.
     ///
     /// ```
     /// use dynpar_device::prelude::*;

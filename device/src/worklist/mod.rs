@@ -22,6 +22,7 @@ pub use self::resident::Frontier;
 use self::shape::{PerBlock, PerThread, Shape};
 use self::storage::Storage;
 use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
+use crate::atomic::Ordering::Relaxed;
 use crate::ranges::Remainder;
 use crate::runtime::{self, Scope};
 use crate::sharing::stage::{self, Track};
@@ -70,7 +71,7 @@ pub struct Worklist<T> {
     _tasks: PhantomData<T>,
 }
 
-/// The level that a task belongs to.
+/// The level that a task belongs to. It must not be kept past that level's end, which the CPU back end checks.
 #[derive(Clone, Copy)]
 pub struct Level<T> {
     list: Worklist<T>,
@@ -144,7 +145,8 @@ impl<T: Pod> Worklist<T> {
     /// # Panics
     ///
     /// If a run that the caller is no part of is under way and cannot take the task, or if a launch that
-    /// failed has left the list in the middle of a run.
+    /// failed has left the list in the middle of a run. Where a run has two lists, or lies inside another, this
+    /// reaches only the list whose level is running: use [`Bucket::put_off`] or [`Level::push`] for the other.
     #[inline(always)]
     #[track_caller]
     pub fn push(self, task: T) {
@@ -282,10 +284,19 @@ impl<T: Pod> Level<T> {
     #[inline(always)]
     #[track_caller]
     fn push_on(self, track: Track, task: T) {
-        sys::require_step();
+        self.require_current();
         // SAFETY: the list outlives the launch.
         if !unsafe { stage::push(track, self.list.storage().target(self.index + 1), task) } {
             self.list.push_to(self.index + 1, task);
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn require_current(self) {
+        sys::require_step();
+        if sys::CHECKS_RULES && self.list.storage().next_level().load(Relaxed) != self.index.wrapping_add(1) {
+            runtime::fail("this level has ended; use the one that the running task or step was given");
         }
     }
 

@@ -14,9 +14,8 @@ use crate::sharing::resident::{Signature, Team};
 use crate::sharing::stage;
 use crate::slice::check_index;
 use crate::steps::{self, Steps};
-use crate::sys;
 
-/// The tasks of one level, as [`Steps::levels`] gives them.
+/// The tasks of one level, as [`Steps::levels`] gives them. They are gone when that level ends.
 #[derive(Clone, Copy)]
 pub struct Frontier<T> {
     pub(super) level: Level<T>,
@@ -42,11 +41,11 @@ impl<T: Pod> Frontier<T> {
     ///
     /// # Panics
     ///
-    /// If `position` is out of bounds.
+    /// If `position` is out of bounds. On the CPU back end, also between steps and after the level has ended.
     #[inline(always)]
     #[track_caller]
     pub fn get(self, position: u32) -> T {
-        sys::require_step();
+        self.level.require_current();
         check_index(position, self.len);
         // SAFETY: just checked.
         unsafe { self.level.task(position) }
@@ -128,7 +127,7 @@ impl<T: Pod> Run<T> {
         Frontier { level: self.level, len: self.tasks.min(self.level.list.capacity.into()) as u32 }
     }
 
-    /// Frees the lists, in this order. If one has tasks left, the host hears why, and the team stops.
+    /// Frees the lists, in this order. If one has tasks left, the host hears why.
     #[inline(always)]
     #[track_caller]
     pub fn close<const N: usize>(runs: [Self; N]) {
@@ -139,9 +138,6 @@ impl<T: Pod> Run<T> {
         team.broadcast(signature, || {
             runs.iter().for_each(|run| level::end(run.level.list.storage(), run.tasks))
         });
-        if left > 0 {
-            team.stop();
-        }
     }
 }
 
@@ -244,7 +240,11 @@ impl Steps {
                     }
                     run.advance();
                 }
+                let is_cut_short = run.tasks > 0;
                 Run::close([run]);
+                if is_cut_short {
+                    self.team.stop();
+                }
             },
         );
     }

@@ -33,6 +33,9 @@ enum Access {
 /// The threads in a block of a resident team. Each is a coroutine, and more would only slow every step.
 pub const TEAM_THREADS: u32 = 64;
 
+/// Whether to check rules whose breach is safe, and that would cost a GPU time.
+pub const CHECKS_RULES: bool = true;
+
 pub fn mark_cold() {}
 
 pub fn mark_body() {}

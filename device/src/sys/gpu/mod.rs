@@ -22,6 +22,8 @@ pub type Entry = *const ();
 /// blocks to wait for, and leaves each thread 64 registers.
 pub const TEAM_THREADS: u32 = 1024;
 
+pub const CHECKS_RULES: bool = false;
+
 /// Reads a special register that is fixed for the thread's life.
 macro_rules! special {
     ($name:literal) => {{

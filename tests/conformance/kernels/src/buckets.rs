@@ -82,3 +82,29 @@ pub fn nested_levels(
         });
     });
 }
+
+/// Pushes to the level before the one that is running.
+#[kernel]
+pub fn keep_a_level(scope: Scope, list: Worklist<u32>) {
+    list.push(0);
+    scope.steps(move |all| {
+        let mut first = None;
+        all.levels(list, |tasks| {
+            let level = *first.get_or_insert(tasks.level());
+            all.once(move || level.push(0));
+        });
+    });
+}
+
+#[kernel]
+fn push_one(list: Worklist<u32>) {
+    list.push(0);
+}
+
+/// A level's output does not fit, and a tail launch then finds the list in the middle of its run.
+#[kernel]
+pub fn overflow_in_a_level(scope: Scope, list: Worklist<u32>, out: SliceMut<u32>) {
+    list.push(0);
+    scope.steps(move |all| all.levels(list, |_| _ = all.filter(0..out.len() + 1, out, Some)));
+    launch!(scope, push_one<<<1, 1, 0, Tail>>>(list));
+}

@@ -51,3 +51,25 @@ pub fn fickle(scope: Scope, second: u32, calls: SliceMut<u32>, out: SliceMut<u32
         all.flat_map(0..calls.len(), out, len, |_, _| |nth| nth);
     });
 }
+
+/// The least common multiple, of numbers that are not 0.
+#[derive(Clone, Copy)]
+struct Lcm;
+
+impl dynpar_device::Reduction<u32> for Lcm {
+    const IDENTITY: u32 = 1;
+
+    #[inline(never)]
+    fn combine(a: u32, b: u32) -> u32 {
+        assert!(a > 0 && b > 0, "a total that no index gave");
+        (1..=b).map(|times| times * a).find(|multiple| multiple.is_multiple_of(b)).unwrap_or(0)
+    }
+}
+
+#[kernel]
+pub fn common_multiple(scope: Scope, len: u32, out: SliceMut<u32>) {
+    scope.steps(move |all| {
+        let total = all.scan(0..len, |at| at % 4 + 1, Lcm, |_, _| ());
+        all.once(move || out.set(0, total));
+    });
+}

@@ -1,7 +1,7 @@
 //! Tasks that are put off run once each, and in the order of their buckets.
 
 use conformance_kernels::buckets::*;
-use dynpar::{Error, Grid, Result, WorklistBuffer};
+use dynpar::{Backend, Error, Grid, Result, WorklistBuffer};
 
 use crate::harness::*;
 
@@ -11,6 +11,8 @@ pub const CASES: &[Case] = &[
     case!(an_endless_run_ends),
     case!(one_list_cannot_be_both),
     case!(levels_inside_levels),
+    case!(a_level_that_has_ended_is_refused).only(Backend::Cpu),
+    case!(a_stop_is_not_hidden_by_what_follows),
 ];
 
 /// Runs a tree whose tasks want buckets below `spread`, times `gap`.
@@ -72,5 +74,20 @@ fn levels_inside_levels(rig: &Rig) -> Result<()> {
     let error =
         rig.run::<nested_levels>(single(), (&mut outer, &mut inner, levels + 1, &mut counts)).unwrap_err();
     assert!(matches!(error, Error::WorklistFull { needed, .. } if needed == 1 << levels), "{error}");
+    Ok(())
+}
+
+fn a_level_that_has_ended_is_refused(rig: &Rig) -> Result<()> {
+    assert_says(
+        kernel_panic(rig.run::<keep_a_level>(single(), (&mut rig.worklist(4)?,))),
+        &["this level has ended"],
+    );
+    Ok(())
+}
+
+fn a_stop_is_not_hidden_by_what_follows(rig: &Rig) -> Result<()> {
+    let error =
+        rig.run::<overflow_in_a_level>(single(), (&mut rig.worklist(4)?, &mut rig.counters(5)?)).unwrap_err();
+    assert!(matches!(error, Error::OutputFull { needed: 6, .. }), "{error}");
     Ok(())
 }

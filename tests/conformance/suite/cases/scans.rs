@@ -8,6 +8,7 @@ use crate::harness::*;
 pub const CASES: &[Case] = &[
     case!(scans_of_any_length),
     case!(a_scan_of_tuples),
+    case!(a_reduction_sees_only_its_own_totals),
     case!(filter_keeps_the_order),
     case!(flat_map_keeps_the_order),
     case!(a_small_buffer_gives_the_size_needed),
@@ -49,6 +50,13 @@ fn a_scan_of_tuples(rig: &Rig) -> Result<()> {
         expected.push([sum + u64::from(number), most.max(number.into())]);
     }
     assert_each(&out, |at| expected[at as usize]);
+    Ok(())
+}
+
+fn a_reduction_sees_only_its_own_totals(rig: &Rig) -> Result<()> {
+    let mut out = rig.counters(1)?;
+    rig.run::<common_multiple>(single(), (rig.size(9000, 5_000_000), &mut out))?;
+    assert_eq!(out.read(0)?, 12);
     Ok(())
 }
 
