@@ -47,7 +47,7 @@ impl Sssp {
 /// the mean weight over a degree: at first that of the vertex which a random edge leaves, and in the end the mean one.
 fn choose_buckets(graph: &Graph) -> Buckets {
     let tune = |name: &str, default: f64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first_width, widest) = (tune("FIRST", 16.0), tune("WIDEST", 64.0));
+    let (first_width, widest) = (tune("FIRST", 64.0), tune("WIDEST", 256.0));
     let edges = graph.targets.len().max(1) as f64;
     let weights = graph.weights.as_deref().unwrap_or_default();
     let mean_weight = weights.par_iter().map(|&weight| f64::from(weight)).sum::<f64>() / edges;

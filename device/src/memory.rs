@@ -7,7 +7,10 @@ use crate::sys::{self, ArgWord, Word};
 /// Runs `$body` for each word of a `$value`, with `$word` as its type and `$at` as its position.
 macro_rules! each_word {
     ($value:ty, |$at:ident: $word:ident| $body:expr) => {
-        match align_of::<$value>() {
+        each_word!($value, align_of::<$value>(), |$at: $word| $body)
+    };
+    ($value:ty, $alignment:expr, |$at:ident: $word:ident| $body:expr) => {
+        match $alignment {
             1 => each_word!(@as u8, $value, $at, $word, $body),
             2 => each_word!(@as u16, $value, $at, $word, $body),
             4 => each_word!(@as u32, $value, $at, $word, $body),
@@ -81,6 +84,35 @@ pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
             address.cast::<W>().wrapping_add(at),
             *(&raw const value).cast::<W>().add(at),
         );
+    });
+}
+
+/// [`load`] from an array that starts at a multiple of 8. A packed value, such as a tuple's total, then moves as words too.
+///
+/// # Safety
+///
+/// As for `load`.
+#[inline(always)]
+pub unsafe fn load_element<T: Pod, const SHARED: bool>(array: *const T, nth: u32) -> T {
+    let (address, mut value) = (array.wrapping_add(nth as usize), T::zeroed());
+    each_word!(T, 1 << size_of::<T>().trailing_zeros().min(3), |at: W| {
+        let word = W::load_relaxed::<SHARED>(address.cast::<W>().wrapping_add(at));
+        (&raw mut value).cast::<W>().add(at).write_unaligned(word);
+    });
+    value
+}
+
+/// The [`store`] that goes with [`load_element`].
+///
+/// # Safety
+///
+/// As for `store`.
+#[inline(always)]
+pub unsafe fn store_element<T: Pod, const SHARED: bool>(array: *mut T, nth: u32, value: T) {
+    let address = array.wrapping_add(nth as usize);
+    each_word!(T, 1 << size_of::<T>().trailing_zeros().min(3), |at: W| {
+        let word = (&raw const value).cast::<W>().add(at).read_unaligned();
+        W::store_relaxed::<SHARED>(address.cast::<W>().wrapping_add(at), word);
     });
 }
 

@@ -152,7 +152,12 @@ pub const SCAN_BYTES: usize = 64;
 
 /// The words of shared memory in which each warp of a team gathers its pushes. More take fewer atomics, and more
 /// of the cache.
-pub const WARP_STAGE_WORDS: u32 = 96;
+pub const WARP_STAGE_WORDS: u32 = 112;
+
+/// A warp empties its stage once it holds this many tasks, and looks after at most so many steps of a loop.
+/// Each look is a few loads, and each push to a full stage may be an atomic in global memory.
+pub const WARP_STAGE_TRIM: u32 = 40;
+pub const STEPS_PER_TRIM: u32 = 16;
 
 /// The words of shared memory in which a block gathers its pushes. With the block's context and what CUDA
 /// reserves that makes 2 KB, so four blocks fill the 8 KB that a child grid gets. 4 KB made a search 1.6 times slower.
@@ -173,7 +178,7 @@ pub const TEAM_BLOCKS: u32 = 8;
 
 /// The tasks for each of those blocks up to which a level stays with them, if they fill the device.
 pub const FULL_TEAM_TURNS: u32 = 16;
-/// The same if they do not, so that a wide grid has more threads.
+/// The same if they do not, so that a larger grid has more threads.
 pub const TEAM_TURNS: u32 = 2;
 
 /// How often a team's first block looks for the rest before it starts without them. Waiting longer gets a

@@ -11,7 +11,7 @@ pub struct BlockContext {
     /// Without a `Scope`, only `outcome` and `flags` are set.
     pub header: Header,
     pub kernel: u64,
-    /// For `sharing::stage`: 0 unless the block has one open.
+    /// For `sharing::stage` and `sharing::warp_stage`: an address and what lies there, or 0.
     pub stage: u64,
     /// A ticket drawn ahead for a tail launch, or `NO_TICKET`.
     pub early_ticket: u64,

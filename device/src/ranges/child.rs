@@ -7,6 +7,7 @@ use dynpar_macros::kernel;
 use super::job::Job;
 use super::launch::{Child, Plan, own_frame};
 use super::spans::{Aligned, Queued, Spans};
+use super::steps::Pace;
 use crate::abi::{Captured, MAX_ARG_BYTES, SHORT_WORDS};
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
@@ -75,14 +76,14 @@ fn ranges<J: Job>(scope: Scope, plan: Captured<Plan>) {
     // A reduction seldom pushes tasks, and its loads want the cache that a stage would take.
     if !J::REDUCES {
         if thread::first_in_block() {
-            stage::open_for_block();
+            stage::open();
         }
         thread::sync_threads();
     }
     // SAFETY: `enqueue` launched this grid with this plan.
     unsafe { run_span::<J>(scope, plan.0) };
     if !J::REDUCES {
-        stage::flush_block();
+        stage::flush();
     }
 }
 
@@ -114,7 +115,7 @@ unsafe fn run_span<J: Job>(scope: Scope, plan: Plan) {
         if J::NESTS && own >= warps {
             return;
         }
-        while spans.run(scope, own, totals) {
+        while spans.run(scope, Pace::Long, own, totals) {
             if !J::NESTS || !is_whole_warp() {
                 return;
             }

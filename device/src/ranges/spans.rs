@@ -4,7 +4,7 @@
 //! reduction, each warp leaves its total in memory, and the last to do so combines them all.
 
 use super::job::Job;
-use super::steps::{reduce_warp, run_steps};
+use super::steps::{Pace, reduce_warp};
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::{Acquire, Release};
 use crate::runtime::Scope;
@@ -96,7 +96,7 @@ impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
     /// The whole warp must call it, and no other warp for that span. `totals` must give the same room to all, with a
     /// total for each span but the first.
     #[inline(always)]
-    pub unsafe fn run(&self, scope: Scope, own: u32, totals: impl Fn() -> *mut u8) -> bool {
+    pub unsafe fn run(&self, scope: Scope, pace: Pace, own: u32, totals: impl Fn() -> *mut u8) -> bool {
         let Self { len, ref range, steps, span } = *self;
         let step = u64::from(own) * span.steps();
         if step >= steps {
@@ -110,7 +110,7 @@ impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
             while left > 0 && is_whole_warp() {
                 let range = range(nth);
                 let steps = left.min(((*range).len.div_ceil(WARP_SIZE) - skipped).into()) as u32;
-                let total = run_part(scope, range, skipped, steps);
+                let total = run_part(scope, pace, range, skipped, steps);
                 if J::REDUCES && is_whole_warp() {
                     contribute(range, totals().cast(), span, own, skipped, steps, total);
                 }
@@ -141,12 +141,18 @@ fn find(mut len: u32, has_begun: impl Fn(u32) -> bool) -> u32 {
 ///
 /// The whole warp must call it, with a queued range that has those steps.
 #[inline(always)]
-unsafe fn run_part<J: Job>(scope: Scope, range: *mut Queued<J>, skipped: u32, steps: u32) -> J::Total {
+unsafe fn run_part<J: Job>(
+    scope: Scope,
+    pace: Pace,
+    range: *mut Queued<J>,
+    skipped: u32,
+    steps: u32,
+) -> J::Total {
     // SAFETY: the caller's promise.
     let (job, start, len) = unsafe { ((*range).job, (*range).start, (*range).len) };
     // Only the range's last step can lack indices, and then only for the higher lanes.
     let lacks_last = skipped + steps > len / WARP_SIZE && warp::lane_id() >= len % WARP_SIZE;
-    reduce_warp::<J>(run_steps(scope, start + skipped * WARP_SIZE, steps - u32::from(lacks_last), &job))
+    reduce_warp::<J>(pace.run(scope, start + skipped * WARP_SIZE, steps - u32::from(lacks_last), &job))
 }
 
 /// Adds the `total` of some steps to a range's, and runs its continuation if they were the last.

@@ -2,7 +2,9 @@
 
 use super::job::Job;
 use crate::runtime::Scope;
-use crate::warp::{self, FULL_MASK};
+use crate::sharing::{is_whole_warp, warp_stage};
+use crate::tuning::STEPS_PER_TRIM;
+use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 /// Runs `count` indices from `index` on, `stride` apart. Several go together so that their loads overlap.
 #[inline(always)]
@@ -46,6 +48,43 @@ pub fn run_strided<J: Job>(scope: Scope, mut index: u32, mut count: u32, stride:
 #[inline(always)]
 pub fn run_steps<J: Job>(scope: Scope, start: u32, steps: u32, job: &J) -> J::Total {
     run_together(scope, FULL_MASK, start.wrapping_add(warp::lane_id()), steps, job)
+}
+
+/// The same in a resident team, where a warp must empty its stages as it goes. A reduction seldom pushes.
+#[inline(always)]
+fn run_trimming<J: Job>(scope: Scope, mut start: u32, mut steps: u32, job: &J) -> J::Total {
+    if J::REDUCES {
+        return run_steps(scope, start, steps, job);
+    }
+    // A range's last step may lack the higher lanes, and so the first lane decides for all.
+    let mut left = warp::shuffle(FULL_MASK, steps, 0);
+    while left > 0 && is_whole_warp() {
+        run_steps(scope, start, steps.min(STEPS_PER_TRIM), job);
+        warp_stage::trim();
+        start = start.wrapping_add(STEPS_PER_TRIM * WARP_SIZE);
+        [steps, left] = [steps, left].map(|steps| steps.saturating_sub(STEPS_PER_TRIM));
+    }
+    J::NOTHING
+}
+
+/// How a warp runs the whole steps of a range.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// No range is long enough for a float sum to need batches.
+    Short,
+    Long,
+    InTeam,
+}
+
+impl Pace {
+    #[inline(always)]
+    pub fn run<J: Job>(self, scope: Scope, start: u32, steps: u32, job: &J) -> J::Total {
+        match self {
+            Self::Short if !J::SEARCHES => run_few(scope, start + warp::lane_id(), steps, WARP_SIZE, job),
+            Self::Short | Self::Long => run_steps(scope, start, steps, job),
+            Self::InTeam => run_trimming(scope, start, steps, job),
+        }
+    }
 }
 
 /// [`run_strided`] for the lanes of `mask`, whose indices take turns. A search ends for all when one has a hit.

@@ -10,13 +10,14 @@ use core::ops::Range;
 use super::count::{self, Runner};
 use super::job::Job;
 use super::spans::{Aligned, Queued, Spans};
+use super::steps::Pace;
 use super::warp::run_kept;
 use crate::atomic::Ordering::Relaxed;
 use crate::reduction::Sum;
 use crate::runtime::Scope;
 use crate::sharing::offer::on_one_lane;
 use crate::sharing::resident::{Signature, Team, WARPS, warp_in_block};
-use crate::sharing::{is_whole_warp, room, stage, totals};
+use crate::sharing::{is_whole_warp, room, totals, warp_stage};
 use crate::sys::TEAM_THREADS;
 use crate::tuning::{SPARSE_STEP_SHIFT, TEAM_RANGE_DIVISOR, TEAM_RANGE_DOUBLINGS};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
@@ -72,7 +73,7 @@ where
         if chunks <= team.warps() || !is_whole_warp() {
             break;
         }
-        stage::trim_warp();
+        warp_stage::trim();
         chunk = (WARPS + on_one_lane(|| team.turns().fetch_add(1, Relaxed))) * team.blocks() + team.rank();
     }
     loops.finish(signature);
@@ -125,7 +126,7 @@ impl<J: Job> Loops<J> {
         let mut total = J::NOTHING;
         if warp::any(FULL_MASK, len > 0) {
             // SAFETY: the promise made to `new`, and a lane with indices has a job.
-            let Some(kept) = (unsafe { run_kept(self.scope, start, len, job, false) }) else { return };
+            let Some(kept) = (unsafe { run_kept(self.scope, start, len, job, Pace::InTeam) }) else { return };
             total = kept;
         }
         if J::REDUCES && is_own {
@@ -181,7 +182,12 @@ impl<J: Job> Loops<J> {
         // for without capacity. Each warp has a span of its own, and the room has a total for each.
         unsafe {
             let spans = Spans::new(asked.min(capacity), |nth| ranges.add(nth as usize), self.team.warps());
-            spans.run(self.scope, warp_in_block() * self.team.blocks() + self.team.rank(), || totals);
+            spans.run(
+                self.scope,
+                Pace::InTeam,
+                warp_in_block() * self.team.blocks() + self.team.rank(),
+                || totals,
+            );
         }
         self.team.meet(signature);
     }

@@ -10,7 +10,7 @@ use super::job::Job;
 use super::route::{self, Route};
 use super::row::Row;
 use super::shared::{self, Begun, can_share};
-use super::steps::{reduce_warp, run_few, run_steps};
+use super::steps::{Pace, reduce_warp};
 use super::{child, rests};
 use crate::runtime::Scope;
 use crate::sharing::is_whole_warp;
@@ -46,9 +46,11 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     let lengths_vary = warp::any(FULL_MASK, len >= WARP_SIZE);
 
     // The warp's own work comes first, which gives helpers time to find the offer.
+    // A longer range would have been cut into parts.
+    let pace = if can_share::<J>() { Pace::Short } else { Pace::Long };
     let taken = if begun.is_queued() { shared::queued_len::<J>(len) } else { begun.steps() * WARP_SIZE };
     // SAFETY: the caller's promise.
-    let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job, can_share::<J>()) }) else {
+    let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job, pace) }) else {
         return;
     };
     if can_share::<J>() && warp::any(FULL_MASK, begun.steps() > 0) {
@@ -69,7 +71,6 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
 }
 
 /// Runs each lane's range on this warp. Gives the total of the lane's own, or nothing if a lane has panicked.
-/// `is_short` says that no range is long enough for a float sum to need batches.
 ///
 /// # Safety
 ///
@@ -80,7 +81,7 @@ pub unsafe fn run_kept<J: Job>(
     start: u32,
     len: u32,
     job: MaybeUninit<J>,
-    is_short: bool,
+    pace: Pace,
 ) -> Option<J::Total> {
     let (steps, mut total) = (len / WARP_SIZE, J::NOTHING);
     let mut owners = warp::ballot(FULL_MASK, steps > 0);
@@ -92,10 +93,7 @@ pub unsafe fn run_kept<J: Job>(
         // SAFETY: the owner is alive, and has indices.
         let theirs = unsafe { sys::shuffle(FULL_MASK, job, owner).assume_init() };
         let [start, steps] = warp::shuffle(FULL_MASK, [start, steps], owner);
-        let part = reduce_warp::<J>(match is_short && !J::SEARCHES {
-            true => run_few(scope, start + warp::lane_id(), steps, WARP_SIZE, &theirs),
-            false => run_steps(scope, start, steps, &theirs),
-        });
+        let part = reduce_warp::<J>(pace.run(scope, start, steps, &theirs));
         if warp::lane_id() == owner {
             total = part;
         }

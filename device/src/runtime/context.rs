@@ -101,6 +101,9 @@ pub fn stream_clock() -> Atomic<u32, true> {
     field(offset_of!(BlockContext, stream_clock))
 }
 
+/// In the `stage` word, if the block has one stage for all its warps. The address is aligned to 16.
+pub const BLOCK_STAGE: u64 = 4;
+
 #[inline(always)]
 pub fn stage() -> Atomic<u64, true> {
     field(offset_of!(BlockContext, stage))

@@ -13,6 +13,7 @@ pub mod site;
 pub mod stage;
 pub mod team;
 pub mod totals;
+pub mod warp_stage;
 
 use core::any::TypeId;
 use core::hash::{Hash, Hasher};

@@ -2,24 +2,24 @@
 //!
 //! `../steps/README.md` gives the protocol and names its invariants.
 
+use core::marker::PhantomData;
 use core::panic::Location;
 
 use bytemuck::Pod;
 
 use super::offer::on_one_lane;
 use super::room::Room;
-use super::team::{self, Barrier, Member, Roster};
-use super::{identity, stage};
+use super::team::{self, Barrier, Cache, Member, Roster};
+use super::{identity, warp_stage};
 use crate::abi::STOPPED_FIRST;
 use crate::admission::FrameRef;
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context::{self, outcome_word};
 use crate::runtime::{self, failure};
-use crate::shared::Shared;
 use crate::sys::{self, TEAM_THREADS};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{shared_array, thread};
+use crate::{memory, thread};
 
 /// The warps in each block.
 pub const WARPS: u32 = TEAM_THREADS / WARP_SIZE;
@@ -42,8 +42,6 @@ struct State {
     blocks: u32,
     meetings: u32,
     steps: u32,
-    /// That of one of the threads at the current meeting.
-    signature: u32,
     /// These two are cleared at each meeting.
     queued: u32,
     turns: u32,
@@ -93,23 +91,39 @@ pub fn warp_in_block() -> u32 {
     thread::thread_idx_x() / WARP_SIZE
 }
 
-/// Where a block's first thread leaves a value for the others.
-#[inline(always)]
-fn mailbox<T: Pod>() -> Option<Shared<T>> {
-    if size_of::<T>() == 0 { None } else { Some(shared_array![T; 1]) }
-}
+/// Values in shared memory. A block has one such row for each type and `ROLE`.
+pub struct Row<T, const ROLE: u32, const LEN: usize>(PhantomData<T>);
 
-#[inline(always)]
-fn post<T: Pod>(value: T) {
-    if let Some(mailbox) = mailbox() {
-        mailbox.set(0, value);
+impl<T: Pod, const ROLE: u32, const LEN: usize> Row<T, ROLE, LEN> {
+    #[inline(always)]
+    pub fn get(nth: u32) -> T {
+        if size_of::<T>() == 0 {
+            return T::zeroed();
+        }
+        // SAFETY: inside an array of the block's, which is only used so.
+        unsafe { memory::load_element::<T, true>(Self::array(), nth % LEN as u32) }
+    }
+
+    #[inline(always)]
+    pub fn set(nth: u32, value: T) {
+        if size_of::<T>() > 0 {
+            // SAFETY: as for `get`.
+            unsafe { memory::store_element::<T, true>(Self::array(), nth % LEN as u32, value) };
+        }
+    }
+
+    #[inline(always)]
+    fn array() -> *mut T {
+        sys::static_shared::<Self, [T; LEN]>().cast()
     }
 }
 
-#[inline(always)]
-fn collect<T: Pod>() -> T {
-    mailbox().map_or(T::zeroed(), |mailbox| mailbox.get(0))
-}
+/// What a block's first warp tells the others.
+type Mailbox<T> = Row<T, 0, 1>;
+/// Where each warp is.
+type Signatures = Row<u32, 1, { WARPS as usize }>;
+/// What each warp brings to a meeting, and takes from it.
+pub type WarpTotals<T> = Row<T, 2, { WARPS as usize }>;
 
 impl Team {
     /// Gives nothing to a block that came too late.
@@ -144,7 +158,6 @@ impl Team {
             blocks,
             meetings: 0,
             steps: 0,
-            signature: 0,
             queued: 0,
             turns: 0,
         };
@@ -268,36 +281,35 @@ impl Team {
         after: impl FnOnce(bool) -> T,
     ) -> T {
         sys::mark_meeting();
-        stage::flush_warp();
-        self.agree(signature, || ());
-        let mut has_met = true;
-        if warp_in_block() == 0 {
+        warp_stage::flush();
+        self.in_first_warp(signature, || {
             before();
             warp::sync_warp(FULL_MASK);
             let news =
                 on_one_lane(|| self.arrive(signature).map_or(0, |any_queued| 1 + u32::from(any_queued)));
             warp::sync_warp(FULL_MASK);
-            has_met = news > 0;
-            if has_met {
-                let value = after(news > 1);
-                if warp::lane_id() == 0 {
-                    post(value);
-                }
-            }
-        }
-        require_all(has_met);
-        collect()
+            (news > 0).then(|| after(news > 1))
+        })
     }
 
-    /// Returns only if the block's threads are all here with one signature. In between they run `meanwhile`.
+    /// Once the block's threads are all here with one signature, runs `act` on its first warp while the others wait.
+    /// Gives all the first lane's result. If there is none, the block ends.
     #[inline(always)]
     #[track_caller]
-    fn agree(self, signature: Signature, meanwhile: impl FnOnce()) {
-        state!(self, signature: u32).store(signature.0, Relaxed);
-        // CUDA does not let a barrier that counts meet one that does not.
-        thread::sync_threads_count(true);
-        meanwhile();
-        require_all(state!(self, signature: u32).load(Relaxed) == signature.0);
+    fn in_first_warp<T: Pod>(self, signature: Signature, act: impl FnOnce() -> Option<T>) -> T {
+        Signatures::set(warp_in_block(), signature.0);
+        require_all(warp::shuffle(FULL_MASK, signature.0, 0) == signature.0);
+        let mut goes_on = true;
+        if warp_in_block() == 0 {
+            let value =
+                warp::all(FULL_MASK, Signatures::get(warp::lane_id()) == signature.0).then(act).flatten();
+            goes_on = value.is_some();
+            if let Some(value) = value.filter(|_| warp::lane_id() == 0) {
+                Mailbox::set(0, value);
+            }
+        }
+        require_all(goes_on);
+        Mailbox::get(0)
     }
 
     /// One thread's part in a meeting. Gives nothing if the team is to end.
@@ -310,8 +322,16 @@ impl Team {
         }
         let (nth, blocks) = (self.meetings(), self.blocks());
         let (from, has_queued) = (state!(self, from[nth]: u64), self.queued().load(Relaxed) != 0);
-        let meeting =
-            Barrier(frame_word(1 + nth % 2)).meet(from.load(Relaxed), blocks, signature.0, has_queued)?;
+        let meeting = Barrier(frame_word(1 + nth % 2)).meet(
+            from.load(Relaxed),
+            blocks,
+            signature.0,
+            has_queued,
+            Cache::Own,
+        )?;
+        if !meeting.any_flag {
+            warp_stage::note_count();
+        }
         from.store(meeting.word, Relaxed);
         state!(self, meetings: u32).store(nth.wrapping_add(1), Relaxed);
         self.queued().store(0, Relaxed);
@@ -319,18 +339,14 @@ impl Team {
         (meeting.sum == u64::from(blocks) * u64::from(signature.0)).then_some(meeting.any_flag)
     }
 
-    /// Runs `read` on each block's first thread, and gives the block its result. The team does not meet.
+    /// Runs `read` on each block's first thread while the others wait, and gives the block its result. The team does not meet.
     #[inline(always)]
     #[track_caller]
     pub fn in_each_block<T: Pod>(self, read: impl FnOnce() -> T) -> T {
         self.gather_warp();
-        let value = if thread::thread_idx_x() == 0 { read() } else { T::zeroed() };
-        self.agree(Signature::new::<T>(0, 0), || {
-            if thread::thread_idx_x() == 0 {
-                post(value);
-            }
-        });
-        collect()
+        self.in_first_warp(Signature::new::<T>(0, 0), || {
+            Some(if warp::lane_id() == 0 { read() } else { T::zeroed() })
+        })
     }
 
     /// Ends the team, once the outcome says why. Every thread calls it.

@@ -71,10 +71,13 @@ impl Roster {
         let rank = count(before);
         if rank == 0 {
             let Charter { most, note } = found();
-            for _ in (0..ROLL_CALLS).take_while(|_| count(self.0.load(Relaxed)) < wanted.min(most)) {
+            let (mut calls, mut seen) = (ROLL_CALLS, 1);
+            while calls > 0 && seen < wanted.min(most) {
                 sys::pause();
+                (calls, seen) = (calls - 1, count(self.0.load(Relaxed)));
             }
-            let blocks = count(self.0.fetch_or(Self::CLOSED, Relaxed)).min(most);
+            // The count only rises. But unless `seen` has a use, ptxas drops the loop.
+            let blocks = count(self.0.fetch_or(Self::CLOSED, Relaxed)).max(seen).min(most);
             let terms = u64::from(blocks) << Self::SIZE_SHIFT | u64::from(note) << Self::NOTE_SHIFT;
             self.0.fetch_or(terms, Release);
             return Some(Member { rank, blocks, note });
@@ -120,6 +123,14 @@ impl Roster {
 #[derive(Clone, Copy)]
 pub struct Barrier(pub Atomic<u64>);
 
+/// Whether other members run on the caller's multiprocessor. Each acquire empties its cache, so they would suffer
+/// from a poll that makes one. The other way takes one more trip to memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cache {
+    Own,
+    Shared,
+}
+
 /// What every member learns at a [`Barrier`].
 #[derive(Clone, Copy)]
 pub struct Meeting {
@@ -135,10 +146,10 @@ impl Barrier {
     /// Adds `term` to the sum, waits for all `blocks` members, and then sees what they wrote. Gives nothing if it
     /// sees that a thread of the launch has ended early, since a member may then never come.
     #[inline(always)]
-    pub fn meet(self, from: u64, blocks: u32, term: u32, flag: bool) -> Option<Meeting> {
+    pub fn meet(self, from: u64, blocks: u32, term: u32, flag: bool, cache: Cache) -> Option<Meeting> {
         self.0.fetch_add((1 | u64::from(flag) << MEMBER_BITS) << Self::SUM_BITS | u64::from(term), Release);
         let poll = || {
-            let word = self.0.load(Acquire);
+            let word = if cache == Cache::Own { self.0.load(Acquire) } else { self.0.load(Relaxed) };
             let added = word.wrapping_sub(from);
             ((added >> Self::SUM_BITS) as u32 & MAX_MEMBERS == blocks).then_some(Meeting {
                 sum: added & ((1 << Self::SUM_BITS) - 1),
@@ -146,7 +157,11 @@ impl Barrier {
                 word,
             })
         };
-        await_team(poll, |is_deserted| is_deserted)
+        let meeting = await_team(poll, |is_deserted| is_deserted)?;
+        if cache == Cache::Shared {
+            self.0.load(Acquire);
+        }
+        Some(meeting)
     }
 }
 
@@ -232,7 +247,8 @@ mod models {
             model::grid(2, move |block| {
                 notes[block as usize].set(7);
                 barrier.0.fetch_add(10 + u64::from(block), Relaxed);
-                let meeting = barrier.meet(0, 2, 0, block == 1).unwrap();
+                let meeting =
+                    barrier.meet(0, 2, 0, block == 1, [Cache::Own, Cache::Shared][block as usize]).unwrap();
                 assert_eq!((meeting.sum, meeting.any_flag, notes.map(Plain::get)), (21, true, [7, 7]));
             });
         });
@@ -251,8 +267,9 @@ mod models {
                         (false, 1) => assert_eq!(notes[0].get(), 7),
                         _ => {}
                     }
-                    let meeting =
-                        Barrier(words[nth % 2]).meet(from[nth % 2], 2, nth as u32, nth == 0).unwrap();
+                    let meeting = Barrier(words[nth % 2])
+                        .meet(from[nth % 2], 2, nth as u32, nth == 0, Cache::Own)
+                        .unwrap();
                     assert_eq!((meeting.sum, meeting.any_flag), (2 * nth as u64, nth == 0));
                     from[nth % 2] = meeting.word;
                 }

@@ -5,14 +5,13 @@
 
 use bytemuck::Pod;
 
-use super::resident::{self, Signature, Team, WARPS, warp_in_block};
+use super::resident::{self, Signature, Team, WARPS, WarpTotals, warp_in_block};
 use super::team::await_team;
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
 use crate::reduction::Reducer;
-use crate::shared::Shared;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{memory, shared_array, thread};
+use crate::{memory, thread};
 
 const SLOT_BYTES: u32 = 256;
 
@@ -23,12 +22,6 @@ pub const BYTES_PER_BLOCK: u32 = 6 * SLOT_BYTES;
 pub struct Totals<T> {
     pub before: T,
     pub all: T,
-}
-
-/// A value for each warp of the block.
-#[inline(always)]
-fn of_warps<T: Pod>() -> Shared<T> {
-    shared_array![T; WARPS as usize]
 }
 
 /// The slots of one meeting. `nth` is its number.
@@ -42,7 +35,7 @@ fn slots<T>(team: Team, nth: u32) -> *mut T {
 #[inline(always)]
 fn scan_warps<T, R: Reducer<T>>() -> Totals<R::Total> {
     let lane = warp::lane_id();
-    let inclusive = warp::scan_totals::<T, R>(if lane < WARPS { of_warps().get(lane) } else { R::NOTHING });
+    let inclusive = warp::scan_totals::<T, R>(if lane < WARPS { WarpTotals::get(lane) } else { R::NOTHING });
     let below = warp::shuffle_up(FULL_MASK, inclusive, 1);
     Totals {
         before: if lane == 0 { R::NOTHING } else { below },
@@ -88,7 +81,7 @@ fn scan_blocks<T, R: Reducer<T>, Raw: Copy>(
 #[inline(always)]
 fn hand_out<T: Pod>(total: T) {
     if warp::lane_id() < WARPS {
-        of_warps().set(warp::lane_id(), total);
+        WarpTotals::set(warp::lane_id(), total);
     }
 }
 
@@ -97,7 +90,7 @@ fn hand_in<T: Pod>(total: T) {
     // The warp's other lanes may still be reading what the last call left here.
     warp::sync_warp(FULL_MASK);
     if warp::lane_id() == 0 {
-        of_warps().set(warp_in_block(), total);
+        WarpTotals::set(warp_in_block(), total);
     }
 }
 
@@ -113,24 +106,19 @@ impl Team {
             own.set([before, all]);
             if warp::lane_id() == 0 && self.blocks() > 1 {
                 // SAFETY: the block's slot. *Slots in turn*: all have read what it held.
-                unsafe {
-                    memory::store::<_, false>(
-                        slots::<R::Total>(self, self.meetings()).add(self.rank() as usize),
-                        all,
-                    )
-                };
+                unsafe { memory::store_element::<_, false>(slots(self, self.meetings()), self.rank(), all) };
             }
         };
         let all = self.meet_with(signature, publish, |_| {
             let (slots, [before, all]) =
                 (slots::<R::Total>(self, self.meetings().wrapping_sub(1)), own.get());
             // SAFETY: the slot of a member.
-            let of_block = |block: u32| unsafe { memory::load::<_, false>(slots.add(block as usize)) };
+            let of_block = |block: u32| unsafe { memory::load_element::<_, false>(slots, block) };
             let blocks = scan_blocks::<T, R, _>(self, all, of_block, |total| total);
             hand_out(R::merge(blocks.before, before));
             blocks.all
         });
-        Totals { before: of_warps().get(warp_in_block()), all }
+        Totals { before: WarpTotals::get(warp_in_block()), all }
     }
 
     /// A meeting at which all get what `make` gave the team's leader.
@@ -141,13 +129,13 @@ impl Team {
         let publish = || {
             if self.is_leader() && self.blocks() > 1 {
                 // SAFETY: the first slot. *Slots in turn*: all have read what it held.
-                unsafe { memory::store::<T, false>(slots(self, self.meetings()), value) };
+                unsafe { memory::store_element::<T, false>(slots(self, self.meetings()), 0, value) };
             }
         };
         self.meet_with(signature, publish, |_| match self.rank() {
             0 => value,
             // SAFETY: the same slot.
-            _ => unsafe { memory::load::<T, false>(slots(self, self.meetings().wrapping_sub(1))) },
+            _ => unsafe { memory::load_element::<T, false>(slots(self, self.meetings().wrapping_sub(1)), 0) },
         })
     }
 }
@@ -232,7 +220,7 @@ impl<T, R: Reducer<T>> Relay<T, R> {
             }
         }
         resident::require_all(has_all);
-        of_warps().get(warp_in_block())
+        WarpTotals::get(warp_in_block())
     }
 
     /// Gives nothing if some block has yet to send.

@@ -9,6 +9,7 @@ use super::{Steps, len_of};
 use crate::reduction::Reducer;
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::totals::Relay;
+use crate::sys;
 use crate::tuning::SCAN_BYTES;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
@@ -112,6 +113,7 @@ pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
             values
         },
     );
+    let lane_below = sys::in_registers(lane.wrapping_sub(1));
     let per_round = team.warps() * per_warp;
     let (mut first, mut left) = (team.warp() * per_warp + lane, len);
     let mut values = load(first);
@@ -124,10 +126,11 @@ pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
         let (mut befores, mut carried) = ([R::NOTHING; MAX_ROWS], R::NOTHING);
         if warp::any(FULL_MASK, has(first, 0)) {
             each_row!(row in rows => {
-                let inclusive = warp::scan_totals::<T, R>(weigh(values[row]));
-                let below = warp::shuffle_up(FULL_MASK, inclusive, 1);
-                befores[row] = if lane == 0 { carried } else { R::merge(carried, below) };
-                carried = R::merge(carried, warp::shuffle(FULL_MASK, inclusive, WARP_SIZE - 1));
+                // Only the first lane carries the total of earlier rows. One shuffle gives it that of the next row, and
+                // the others the total below them.
+                let inclusive = warp::scan_totals::<T, R>(R::merge(carried, weigh(values[row])));
+                let turned = warp::shuffle(FULL_MASK, inclusive, lane_below);
+                (befores[row], carried) = if lane == 0 { (carried, turned) } else { (turned, R::NOTHING) };
             });
         }
         let before = relay.receive();

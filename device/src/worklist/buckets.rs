@@ -7,13 +7,13 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::resident::{Run, behind_door};
+use super::resident::{Run, enter};
 use super::{Level, Worklist};
 use crate::ranges::Remainder;
 use crate::reduction::Min;
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::Team;
-use crate::sharing::stage::Track;
+use crate::sharing::warp_stage::Track;
 use crate::steps;
 
 /// The bucket that a task of [`Worklist::run_buckets`] runs in.
@@ -95,12 +95,8 @@ impl<T: Pod> Worklist<T> {
         if self.acquire(&visit, 0) {
             later.acquire_alone(&visit);
             steps::grid::launch(scope, move |scope, team| {
-                behind_door::<T, V, 2>(
-                    team,
-                    self,
-                    #[inline(always)]
-                    || run(team, scope, [self, later], bucket_of, visit),
-                );
+                enter::<T, V, 2>(team, self, |_, _| ());
+                run(team, scope, [self, later], bucket_of, visit);
             });
         }
     }
@@ -116,7 +112,8 @@ fn run<T: Pod, F, R: Remainder>(
 ) where
     F: Fn(u32) -> R + Copy + Send + 'static,
 {
-    let (mut now, mut later) = (Run::open(team, lists[0], || ()), Run::open(team, lists[1], || ()));
+    let (mut now, mut later) =
+        (Run::open(team, lists[0], Track::First, || ()), Run::open(team, lists[1], Track::Second, || ()));
     // Of the waiting tasks, those of buckets below `due` move over. At first that is none.
     let (mut number, mut due) = (0_u32, 0_u64);
     loop {

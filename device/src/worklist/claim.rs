@@ -3,7 +3,7 @@
 use super::storage::{self, Storage};
 use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::runtime::context;
-use crate::sharing::identity;
+use crate::sharing::{identity, warp_stage};
 
 /// Why a list turns a caller away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +73,8 @@ pub fn reserve(list: Storage, count: u32) -> Result<Places, Refusal> {
     if !is_guest && !list.door().is_held_by_this_block() {
         return Err(Refusal::Racing);
     }
+    // A resident team's threads do not wait for `next_level` to be stored.
+    let level = if is_guest { level } else { warp_stage::level().unwrap_or(level) };
     let first = storage::pushed(list.tally(level).fetch_add(count.into(), Relaxed));
     Ok(Places { level, first, is_guest })
 }

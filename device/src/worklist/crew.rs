@@ -21,7 +21,7 @@ use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
 use crate::children::stream::Place;
 use crate::runtime::{Scope, context};
-use crate::sharing::team::{Barrier, Charter, Departures, Member, Roster};
+use crate::sharing::team::{self, Barrier, Cache, Charter, Departures, Member, Roster};
 use crate::sharing::{stage, sync_whole_block};
 use crate::tuning::{BLIND_BLOCKS, LEVEL_THREADS, MAX_LEVEL_BLOCKS, RESIDENT_BLOCKS, RESIDENT_THREADS};
 use crate::{sys, thread};
@@ -75,7 +75,7 @@ pub fn launch<T: Pod, S: Shape<T>>(
     let sizes = shape.sizes();
     let blocks = match tasks {
         None => blind,
-        Some(tasks) if tasks <= sizes.team_tasks => sizes.team,
+        Some(tasks) if tasks <= sizes.team_tasks => sizes.team_for(tasks),
         Some(tasks) if S::OWNS_BLOCK => tasks.min(blind),
         Some(tasks) => {
             let least = tasks.div_ceil(sizes.block_tasks.div_ceil(8)).min(blind);
@@ -114,7 +114,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
     if thread::first_in_block() {
         join(list.storage(), index, tasks, shape.sizes());
         if !S::OWNS_BLOCK && told(Role::Wide) {
-            stage::open_for_block();
+            stage::open();
         }
     }
     loop {
@@ -124,7 +124,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         }
         shape.run(scope, Level { list, index }, told_share());
         if !S::OWNS_BLOCK && told(Role::Wide) {
-            stage::flush_block();
+            stage::flush();
         }
         // A thread that panics exits. If it was the first, nobody would decide the next role.
         if !sync_whole_block() {
@@ -156,7 +156,7 @@ fn begin(list: Storage, level: u32, role: Role, share: Share) {
 #[inline(never)]
 fn join(list: Storage, level: u32, mut tasks: u32, sizes: Sizes) {
     sys::mark_cold();
-    let Sizes { block_tasks, team, team_tasks } = sizes;
+    let Sizes { block_tasks, team_tasks, .. } = sizes;
     // SAFETY: this kernel has a `Scope`.
     let roster = Roster(unsafe { FrameRef::of(context::header()) }.crew(0));
     let (block, blocks) = (thread::block_idx_x(), thread::grid_dim_x());
@@ -179,8 +179,8 @@ fn join(list: Storage, level: u32, mut tasks: u32, sizes: Sizes) {
     }
     if tasks > team_tasks {
         begin(list, level, Role::Wide, Share { tasks, rank: block, blocks, is_wide: true });
-    } else if tasks > 0 && block < team {
-        let Some(Member { rank, blocks, .. }) = roster.join(team, || Charter::PLAIN) else {
+    } else if tasks > 0 && block < sizes.team_for(tasks) {
+        let Some(Member { rank, blocks, .. }) = roster.join(sizes.team_for(tasks), || Charter::PLAIN) else {
             return;
         };
         begin(list, level, Role::Team, Share { tasks, rank, blocks, is_wide: false });
@@ -189,18 +189,23 @@ fn join(list: Storage, level: u32, mut tasks: u32, sizes: Sizes) {
 
 /// Decides a block's role in `level`, now that it has done its share of the level before.
 #[inline(never)]
-fn advance(list: Storage, level: u32, Sizes { block_tasks, team_tasks, .. }: Sizes) {
+fn advance(list: Storage, level: u32, sizes: Sizes) {
     sys::mark_cold();
+    let block_tasks = sizes.block_tasks;
     let share = told_share();
     let mut launched = context::has_launched();
     if told(Role::Team) {
-        let Some(meeting) = Barrier(list.counter(level)).meet(0, share.blocks, 0, launched) else {
+        let (most, cache) = match share.blocks > team::full_size() {
+            true => (sizes.team_tasks, Cache::Shared),
+            false => (sizes.small_tasks, Cache::Own),
+        };
+        let Some(meeting) = Barrier(list.counter(level)).meet(0, share.blocks, 0, launched, cache) else {
             return tell(Role::Leave, NOTHING);
         };
         let tasks = meeting.sum;
         // A team keeps levels down to an eighth of what one block takes. If it broke up at once, a size that
         // wavers would cost a launch each time it rose.
-        let suits = tasks > block_tasks.div_ceil(8).into() && tasks <= team_tasks.into();
+        let suits = tasks > block_tasks.div_ceil(8).into() && tasks <= most.into();
         if suits && !meeting.any_flag && is_runnable(list, level, tasks) {
             return begin(list, level, Role::Team, Share { tasks: tasks as u32, ..share });
         }

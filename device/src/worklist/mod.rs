@@ -25,7 +25,8 @@ use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
 use crate::atomic::Ordering::Relaxed;
 use crate::ranges::Remainder;
 use crate::runtime::{self, Scope};
-use crate::sharing::stage::{self, Track};
+use crate::sharing::stage;
+use crate::sharing::warp_stage::{self, Track};
 use crate::slice::SliceMut;
 use crate::{memory, sys, warp};
 
@@ -252,9 +253,15 @@ impl<T: Pod> Worklist<T> {
     }
 
     /// A push by the run itself, which ends before `level` is counted and so need not pass the door.
-    #[inline(always)]
+    ///
+    /// A loop's body is copied many times, and with this inside would outgrow the instruction cache.
+    #[inline(never)]
     fn push_to(self, level: u32, task: T) {
-        self.write(level, self.storage().take_place(level), task);
+        sys::mark_cold();
+        // SAFETY: the list outlives the launch.
+        if !unsafe { stage::push(self.storage().target(level), task) } {
+            self.write(level, self.storage().take_place(level), task);
+        }
     }
 
     /// A task past the capacity is dropped. Its level's counter still has it, so the run reports that.
@@ -285,8 +292,7 @@ impl<T: Pod> Level<T> {
     #[track_caller]
     fn push_on(self, track: Track, task: T) {
         self.require_current();
-        // SAFETY: the list outlives the launch.
-        if !unsafe { stage::push(track, self.list.storage().target(self.index + 1), task) } {
+        if !warp_stage::push(track, self.list.storage().counter_address(self.index + 1), task) {
             self.list.push_to(self.index + 1, task);
         }
     }

@@ -1,5 +1,6 @@
 //! A list's levels as the steps of a resident team. Nothing in them can launch, so the list's door stays closed.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use bytemuck::Pod;
@@ -11,9 +12,10 @@ use crate::ranges::team::run_loops;
 use crate::ranges::{Each, Remainder};
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::{Signature, Team};
-use crate::sharing::stage;
+use crate::sharing::warp_stage::{self, Outer, Track};
 use crate::slice::check_index;
 use crate::steps::{self, Steps};
+use crate::{sys, thread, warp};
 
 /// The tasks of one level, as [`Steps::levels`] gives them. They are gone when that level ends.
 #[derive(Clone, Copy)]
@@ -61,11 +63,12 @@ impl<T: Pod> Frontier<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
+        team.gather_warp();
         let visit = move |position| {
             let (range, body) = visit(self.get(position));
             Some((range, Each(body)))
         };
-        // SAFETY: only a list's own run calls this, where beginning the level has gathered the warp.
+        // SAFETY: the warp has just been gathered.
         unsafe { run_loops(team, scope, 0, self.len, visit) };
     }
 }
@@ -73,46 +76,58 @@ impl<T: Pod> Frontier<T> {
 /// A run on a team. Every thread has one, and makes the same calls.
 pub struct Run<T> {
     team: Team,
+    track: Track,
     pub level: Level<T>,
     /// Those of `level`, which may be more than the list holds.
     pub tasks: u64,
 }
 
 impl<T: Pod> Run<T> {
-    /// Counts the first level and begins it, after `acquire` has run on one thread.
+    /// Counts the first level and begins it, after `acquire` has run on one thread. Its pushes go through `track`.
     #[inline(always)]
     #[track_caller]
-    pub fn open(team: Team, list: Worklist<T>, acquire: impl FnOnce()) -> Self {
+    pub fn open(team: Team, list: Worklist<T>, track: Track, acquire: impl FnOnce()) -> Self {
         let tasks = team.broadcast(Signature::new::<Self>(0, 0), || {
             acquire();
             claim::seal(list.storage(), 0)
         });
-        let mut run = Self { team, level: Level { list, index: 0 }, tasks };
-        run.begin(|| tasks);
+        let run = Self { team, track, level: Level { list, index: 0 }, tasks };
+        run.begin();
         run
     }
 
-    /// Counts the next level and begins it. The team must have met since the last push.
+    /// Counts the next level and begins it. The team must have met since the last push, and since the last level began.
     #[inline(always)]
     #[track_caller]
     pub fn advance(&mut self) {
         self.level.index = self.level.index.wrapping_add(1);
-        let Level { list, index } = self.level;
-        self.begin(|| storage::pushed(list.storage().counter(index).load(Relaxed)));
+        let counter = self.level.list.storage().counter(self.level.index);
+        self.tasks = match self.track {
+            Track::First => warp_stage::count(),
+            Track::Second => self.team.in_each_block(|| storage::pushed(counter.load(Relaxed))),
+        };
+        self.begin();
     }
 
     #[inline(always)]
     #[track_caller]
-    fn begin(&mut self, count: impl FnOnce() -> u64) {
-        let (team, list, index) = (self.team, self.level.list.storage(), self.level.index);
-        self.tasks = team.in_each_block(|| {
-            let tasks = count();
-            level::begin(list, index, team.rank());
-            if team.rank() == 0 && is_runnable(list, index, tasks) {
+    fn begin(&self) {
+        let (list, index) = (self.level.list.storage(), self.level.index);
+        // SAFETY: the list outlives the launch, and the team has met.
+        unsafe {
+            warp_stage::aim(self.track, list.target::<T>(index.wrapping_add(1)), index.wrapping_add(1))
+        };
+        // The last warp is the least likely to have tasks.
+        if thread::thread_idx_x() == sys::TEAM_THREADS - 1 {
+            level::begin(list, index, self.team.rank());
+            if self.team.rank() == 0 && is_runnable(list, index, self.tasks) {
                 level::count();
             }
-            tasks
-        });
+        }
+        if sys::CHECKS_RULES {
+            // The check of a level reads what that thread has written.
+            self.team.in_each_block(|| ());
+        }
     }
 
     /// The level's tasks, if it can run.
@@ -141,25 +156,19 @@ impl<T: Pod> Run<T> {
     }
 }
 
-/// Runs `levels` with `TRACKS` stages for each warp, and behind the door of `list`.
+/// Gives the block `TRACKS` stages for each warp, and puts it behind the door of `list`. Its first thread gets what
+/// those replace.
 #[inline(always)]
 #[track_caller]
-pub fn behind_door<T: Pod, Site: 'static, const TRACKS: usize>(
+pub fn enter<T: Pod, Site: 'static, const TRACKS: usize>(
     team: Team,
     list: Worklist<T>,
-    levels: impl FnOnce(),
+    keep: impl FnOnce(Outer, *mut u32),
 ) {
-    // This run may lie inside a level of another list.
-    let (outer_stage, outer_door) = (context::stage().load(Relaxed), context::held_door());
-    let stage = stage::open_for_warps::<Site, TRACKS>();
-    // All must have read those two before they change.
-    team.in_each_block(|| ());
-    context::stage().store(stage, Relaxed);
-    list.storage().door().hold();
-    levels();
     team.in_each_block(|| {
-        context::stage().store(outer_stage, Relaxed);
-        context::hold_door(outer_door);
+        // SAFETY: the others wait, and the last meeting emptied their stages.
+        keep(unsafe { warp_stage::open::<Site, TRACKS>() }, context::held_door());
+        list.storage().door().hold();
     });
 }
 
@@ -170,19 +179,13 @@ where
     F: Fn(u32) -> R + Copy + Send + 'static,
 {
     steps::grid::launch(scope, move |scope, team| {
-        behind_door::<T, V, 1>(
-            team,
-            list,
-            #[inline(always)]
-            || {
-                let mut run = Run::open(team, list, || ());
-                while let Some(frontier) = run.runnable() {
-                    frontier.run_ranges(team, scope, move |task| visit(frontier.level, task));
-                    run.advance();
-                }
-                Run::close([run]);
-            },
-        );
+        enter::<T, V, 1>(team, list, |_, _| ());
+        let mut run = Run::open(team, list, Track::First, || ());
+        while let Some(frontier) = run.runnable() {
+            frontier.run_ranges(team, scope, move |task| visit(frontier.level, task));
+            run.advance();
+        }
+        Run::close([run]);
     });
 }
 
@@ -224,28 +227,39 @@ impl Steps {
     #[inline(always)]
     #[track_caller]
     pub fn levels<T: Pod>(self, list: Worklist<T>, mut each_level: impl FnMut(Frontier<T>)) {
-        behind_door::<T, Frontier<T>, 1>(
-            self.team,
-            list,
-            #[inline(always)]
-            || {
-                let mut run = Run::open(self.team, list, || list.acquire_alone(&list));
-                while let Some(frontier) = run.runnable() {
-                    let meetings = self.team.meetings();
-                    each_level(frontier);
-                    // Beginning a level clears the counter of the one before, which all must have read.
-                    if self.team.meetings() == meetings {
-                        self.team.gather_warp();
-                        self.team.meet(Signature::new::<Frontier<T>>(0, 0));
-                    }
-                    run.advance();
+        let team = self.team;
+        // This run may lie inside a level of another list. Volatile, what that had takes no registers meanwhile.
+        let mut outer = MaybeUninit::<(Outer, *mut u32)>::uninit();
+        let kept = outer.as_mut_ptr();
+        // SAFETY: a local variable.
+        enter::<T, Frontier<T>, 1>(team, list, |stages, door| unsafe { kept.write_volatile((stages, door)) });
+        let mut run = Run::open(team, list, Track::First, || list.acquire_alone(&list));
+        while let Some(frontier) = run.runnable() {
+            let meetings = team.meetings();
+            each_level(frontier);
+            if team.meetings() == meetings {
+                team.gather_warp();
+                team.meet(Signature::new::<Frontier<T>>(0, 0));
+            }
+            run.advance();
+        }
+        team.gather_warp();
+        let is_cut_short = run.tasks > 0;
+        Run::close([run]);
+        if is_cut_short {
+            team.stop();
+        }
+        let leave = || {
+            if warp::lane_id() == 0 {
+                // SAFETY: this thread wrote it. The others wait, and `close` has emptied their stages.
+                unsafe {
+                    let (stages, door) = kept.read_volatile();
+                    warp_stage::restore(stages);
+                    context::hold_door(door);
                 }
-                let is_cut_short = run.tasks > 0;
-                Run::close([run]);
-                if is_cut_short {
-                    self.team.stop();
-                }
-            },
-        );
+            }
+        };
+        // This meeting also counts the outer list's next level again.
+        team.meet_with(Signature::new::<Run<T>>(0, 0), leave, |_| ());
     }
 }

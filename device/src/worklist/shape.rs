@@ -28,10 +28,19 @@ pub struct Share {
 pub struct Sizes {
     /// The tasks that one block runs sooner than a grid could be launched for them.
     pub block_tasks: u32,
-    /// The blocks of a team.
+    /// The tasks for which a block on each multiprocessor is enough.
+    pub small_tasks: u32,
+    /// The blocks of a team for more.
     pub team: u32,
     /// The tasks that those run sooner than a wide grid would.
     pub team_tasks: u32,
+}
+
+impl Sizes {
+    #[inline(always)]
+    pub fn team_for(self, tasks: u32) -> u32 {
+        if tasks <= self.small_tasks { team::full_size() } else { self.team }
+    }
 }
 
 pub trait Shape<T>: Copy + Send + 'static {
@@ -61,7 +70,12 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
     #[inline(always)]
     fn sizes(&self) -> Sizes {
         let team = team::full_size();
-        Sizes { block_tasks: LEVEL_THREADS, team, team_tasks: team * LEVEL_THREADS }
+        Sizes {
+            block_tasks: LEVEL_THREADS,
+            small_tasks: team * LEVEL_THREADS,
+            team,
+            team_tasks: team * LEVEL_THREADS,
+        }
     }
 
     #[inline(always)]
@@ -97,7 +111,7 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
         let fitting = (MAX_BLOCK_THREADS / self.threads.max(1).next_multiple_of(WARP_SIZE)).max(1);
         let team = (team::full_size() * fitting.min(TEAM_BLOCKS)).min(team::MAX_MEMBERS);
         let turns = if fitting <= TEAM_BLOCKS { FULL_TEAM_TURNS } else { TEAM_TURNS };
-        Sizes { block_tasks: 1, team, team_tasks: team * turns }
+        Sizes { block_tasks: 1, small_tasks: team::full_size() * TEAM_TURNS, team, team_tasks: team * turns }
     }
 
     #[inline(always)]
