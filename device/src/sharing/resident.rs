@@ -282,14 +282,18 @@ impl Team {
     ) -> T {
         sys::mark_meeting();
         warp_stage::flush();
-        self.in_first_warp(signature, || {
-            before();
-            warp::sync_warp(FULL_MASK);
-            let news =
-                on_one_lane(|| self.arrive(signature).map_or(0, |any_queued| 1 + u32::from(any_queued)));
-            warp::sync_warp(FULL_MASK);
-            (news > 0).then(|| after(news > 1))
-        })
+        self.in_first_warp(
+            signature,
+            #[inline(always)]
+            || {
+                before();
+                warp::sync_warp(FULL_MASK);
+                let news =
+                    on_one_lane(|| self.arrive(signature).map_or(0, |any_queued| 1 + u32::from(any_queued)));
+                warp::sync_warp(FULL_MASK);
+                if news > 0 { Some(after(news > 1)) } else { None }
+            },
+        )
     }
 
     /// Once the block's threads are all here with one signature, runs `act` on its first warp while the others wait.
@@ -301,8 +305,8 @@ impl Team {
         require_all(warp::shuffle(FULL_MASK, signature.0, 0) == signature.0);
         let mut goes_on = true;
         if warp_in_block() == 0 {
-            let value =
-                warp::all(FULL_MASK, Signatures::get(warp::lane_id()) == signature.0).then(act).flatten();
+            let agrees = warp::all(FULL_MASK, Signatures::get(warp::lane_id()) == signature.0);
+            let value = if agrees { act() } else { None };
             goes_on = value.is_some();
             if let Some(value) = value.filter(|_| warp::lane_id() == 0) {
                 Mailbox::set(0, value);
