@@ -319,6 +319,8 @@ impl Team {
     /// One thread's part in a meeting. Gives nothing if the team is to end.
     #[inline(always)]
     fn arrive(self, signature: Signature) -> Option<bool> {
+        // LLVM may have left the closure around this as a function of its own.
+        sys::mark_meeting();
         if state!(self, steps: u32).load(Relaxed) > context::header().settings.max_levels {
             outcome_word!(steps_endless).store(1, Relaxed);
             note_stop();
