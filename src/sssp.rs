@@ -46,8 +46,8 @@ impl Sssp {
 /// A bucket repeats work once a vertex has several edges that are lighter than its width. So a width is a multiple of
 /// the mean weight over a degree: at first that of the vertex which a random edge leaves, and in the end the mean one.
 fn choose_buckets(graph: &Graph) -> Buckets {
-    let tune = |name: &str, default: f64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first_width, widest) = (tune("FIRST", 64.0), tune("WIDEST", 256.0));
+    const FIRST_WIDTH: f64 = 64.0;
+    const WIDEST: f64 = 256.0;
     let edges = graph.targets.len().max(1) as f64;
     let weights = graph.weights.as_deref().unwrap_or_default();
     let mean_weight = weights.par_iter().map(|&weight| f64::from(weight)).sum::<f64>() / edges;
@@ -55,8 +55,8 @@ fn choose_buckets(graph: &Graph) -> Buckets {
     let width =
         |factor: f64, degree: f64| ((factor * mean_weight / degree.max(1.0)) as f32).clamp(1e-30, 1e30);
     Buckets {
-        offset: 4.0 * width(first_width, squares / edges),
-        density: width(widest, edges / f64::from(graph.vertex_count().max(1))).recip(),
+        offset: 4.0 * width(FIRST_WIDTH, squares / edges),
+        density: width(WIDEST, edges / f64::from(graph.vertex_count().max(1))).recip(),
     }
 }
 

@@ -90,9 +90,6 @@ pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
 /// The same for `for_each_nested` in any grid. Its steps may each outlast a launch.
 pub const NESTED_HELPERS: f32 = 0.5;
 
-/// Once a large grid has launched a child, ranges of this many times `warp_range` go there. Looking is a trip to memory.
-pub const RANGE_BESIDE_CHILD: f32 = 1.0;
-
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.
 pub const LAST_THREADS: u32 = 512;
@@ -135,9 +132,13 @@ pub const LONE_TESTS: u32 = 4;
 
 // Steps.
 
-/// In a step of few indices, a warp takes up to 2 to the power of this many before more than a quarter of the warps
+/// In a step of few indices, a warp takes up to 2 to the power of this many before more than an eighth of the warps
 /// get any. Fewer end their inner loops sooner, and more leave fewer warps to take turns at issuing instructions.
 pub const SPARSE_STEP_SHIFT: i32 = 3;
+
+/// In a level with so few tasks, the warps that will get none first sleep this long, and leave the others to issue
+/// instructions. Longer could keep the level's meeting waiting.
+pub const IDLE_WARP_NANOS: u32 = 500;
 
 /// The team shares an inner loop of `warp_range` divided by this. Sharing costs the step a second barrier.
 pub const TEAM_RANGE_DIVISOR: u32 = 4;
@@ -146,7 +147,7 @@ pub const TEAM_RANGE_DIVISOR: u32 = 4;
 pub const TEAM_RANGE_DOUBLINGS: i32 = 2;
 
 /// The bytes of values that a thread holds in one round of a scan, twice over. More make fewer rounds, and spill.
-pub const SCAN_BYTES: usize = 64;
+pub const SCAN_BYTES: usize = 48;
 
 // Worklists.
 

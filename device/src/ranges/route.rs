@@ -3,11 +3,9 @@
 use crate::reduction::Sum;
 use crate::runtime::Scope;
 use crate::sharing::crowd::Crowd;
-use crate::sharing::site;
 use crate::tuning::{
     HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_RANGE,
     LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
-    RANGE_BESIDE_CHILD,
 };
 use crate::warp::{self, WARP_SIZE};
 
@@ -72,12 +70,7 @@ pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     // The cap bounds how long a float sum's chain of additions can get.
     let long = (long(scope, nests, crowd) * slack(scope, nests, crowd)).min(4096.0);
     let has_long = warp::any(warp::FULL_MASK, steps as f32 >= long);
-    let is_too_much = load as f32 > patience(scope, nests) as f32 * helpers.min(crowd.warps);
-    // A grid of several waves that has paid for a child gives it more, so that no block stays long for one warp's sake.
-    let is_lengthy = !nests
-        && crowd.warps > crowd.resident_warps
-        && steps as f32 > unit(scope, nests) as f32 * RANGE_BESIDE_CHILD * slack(scope, nests, crowd);
-    if len > LONE_RANGE && (is_too_much || (is_lengthy && site::any())) {
+    if load as f32 > patience(scope, nests) as f32 * helpers.min(crowd.warps) && len > LONE_RANGE {
         Route::Child
     } else if has_long && steps >= least_part(scope, nests) {
         Route::Offer

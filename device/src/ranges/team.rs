@@ -43,6 +43,12 @@ fn load(team: Team, indices: u32) -> i32 {
     team.warps().leading_zeros() as i32 - indices.saturating_sub(1).leading_zeros() as i32 + 1
 }
 
+/// Whether a step's `indices` are so few that the calling warp is unlikely to get any.
+#[inline(always)]
+pub fn is_spare_warp(team: Team, indices: u64) -> bool {
+    warp_in_block() >= WARPS.div_ceil(8) && indices <= u64::from(team.warps() / 8) << SPARSE_STEP_SHIFT
+}
+
 /// A whole step: runs the loop that `visit` gives for each index below `len`. Every thread of the team calls it.
 ///
 /// # Safety
@@ -61,7 +67,7 @@ where
     let len = warp::shuffle(FULL_MASK, len, 0);
     // A warp takes a chunk of indices at a time. The fewer they are, the sooner their loops end.
     let load = load(team, len);
-    let shift = (load + 2).min(SPARSE_STEP_SHIFT).max(load).clamp(0, WARP_SIZE.ilog2() as i32) as u32;
+    let shift = (load + 3).min(SPARSE_STEP_SHIFT).max(load).clamp(0, WARP_SIZE.ilog2() as i32) as u32;
     let chunks = len.div_ceil(1 << shift);
     // Neighbouring chunks go to different blocks, so that a run of heavy ones does too.
     let mut chunk = warp_in_block() * team.blocks() + team.rank();

@@ -87,13 +87,6 @@ fn place_of(header: &Header, memory: Option<*mut u8>) -> u32 {
     })
 }
 
-/// Whether the running grid, which must have a `Scope`, has made a site.
-#[inline(always)]
-pub fn any() -> bool {
-    // SAFETY: the header is the running grid's, and only a `Scope` leads here.
-    unsafe { FrameRef::of(context::header()) }.sites().load(Relaxed) >= FIRST_PLACE
-}
-
 /// The running grid's site for `code`, whose ranges take `bytes` each. Whoever makes it calls `launch`, which
 /// says whether it has launched the child grid.
 ///

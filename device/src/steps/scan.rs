@@ -9,7 +9,6 @@ use super::{Steps, len_of};
 use crate::reduction::Reducer;
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::totals::Relay;
-use crate::sys;
 use crate::tuning::SCAN_BYTES;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
@@ -113,7 +112,6 @@ pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
             values
         },
     );
-    let lane_below = sys::in_registers(lane.wrapping_sub(1));
     let per_round = team.warps() * per_warp;
     let (mut first, mut left) = (team.warp() * per_warp + lane, len);
     let mut values = load(first);
@@ -129,7 +127,7 @@ pub fn run<T, R: Reducer<T>, V: Copy, M: Fn(u32) -> V + 'static>(
                 // Only the first lane carries the total of earlier rows. One shuffle gives it that of the next row, and
                 // the others the total below them.
                 let inclusive = warp::scan_totals::<T, R>(R::merge(carried, weigh(values[row])));
-                let turned = warp::shuffle(FULL_MASK, inclusive, lane_below);
+                let turned = warp::shuffle(FULL_MASK, inclusive, lane.wrapping_sub(1));
                 (befores[row], carried) = if lane == 0 { (carried, turned) } else { (turned, R::NOTHING) };
             });
         }

@@ -195,7 +195,7 @@ fn advance(list: Storage, level: u32, sizes: Sizes) {
     let share = told_share();
     let mut launched = context::has_launched();
     if told(Role::Team) {
-        let (most, cache) = match share.blocks > team::full_size() {
+        let (most, cache) = match share.blocks > team::full_size() || sizes.small_tasks == 0 {
             true => (sizes.team_tasks, Cache::Shared),
             false => (sizes.small_tasks, Cache::Own),
         };

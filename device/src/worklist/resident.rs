@@ -8,13 +8,14 @@ use bytemuck::Pod;
 use super::level::{self, is_runnable};
 use super::{Level, Worklist, claim, storage};
 use crate::atomic::Ordering::Relaxed;
-use crate::ranges::team::run_loops;
+use crate::ranges::team::{is_spare_warp, run_loops};
 use crate::ranges::{Each, Remainder};
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::warp_stage::{self, Outer, Track};
 use crate::slice::check_index;
 use crate::steps::{self, Steps};
+use crate::tuning::IDLE_WARP_NANOS;
 use crate::{sys, thread, warp};
 
 /// The tasks of one level, as [`Steps::levels`] gives them. They are gone when that level ends.
@@ -106,6 +107,9 @@ impl<T: Pod> Run<T> {
             Track::First => warp_stage::count(),
             Track::Second => self.team.in_each_block(|| storage::pushed(counter.load(Relaxed))),
         };
+        if is_spare_warp(self.team, self.tasks) {
+            sys::sleep(IDLE_WARP_NANOS);
+        }
         self.begin();
     }
 

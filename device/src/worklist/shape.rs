@@ -110,8 +110,10 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
         // As many as are sure to find registers, since the grid allows the largest blocks.
         let fitting = (MAX_BLOCK_THREADS / self.threads.max(1).next_multiple_of(WARP_SIZE)).max(1);
         let team = (team::full_size() * fitting.min(TEAM_BLOCKS)).min(team::MAX_MEMBERS);
-        let turns = if fitting <= TEAM_BLOCKS { FULL_TEAM_TURNS } else { TEAM_TURNS };
-        Sizes { block_tasks: 1, small_tasks: team::full_size() * TEAM_TURNS, team, team_tasks: team * turns }
+        // Large blocks end sooner with a multiprocessor each, and small ones hardly disturb each other.
+        let (small_turns, turns) =
+            if fitting <= TEAM_BLOCKS { (TEAM_TURNS, FULL_TEAM_TURNS) } else { (0, TEAM_TURNS) };
+        Sizes { block_tasks: 1, small_tasks: team::full_size() * small_turns, team, team_tasks: team * turns }
     }
 
     #[inline(always)]
@@ -120,12 +122,14 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
         let dealt = if share.is_wide { 0 } else { share.blocks };
         let mut position = if share.is_wide { announce(draw()) } else { Some(share.rank) };
         while let Some(own) = position.filter(|&own| own < share.tasks) {
-            // The next ticket is on its way while this task runs.
-            let ticket = if share.tasks > dealt { draw() } else { 0 };
+            // A team's next ticket is on its way while this task runs. A wide grid's tasks may be long, and one
+            // that waited behind another would delay the level's end.
+            let early = if !share.is_wide && share.tasks > dealt { draw() } else { 0 };
             // SAFETY: below the number of tasks.
             (self.body)(scope, level, unsafe { level.task(own) });
             // The next task reuses the shared memory.
             thread::sync_threads();
+            let ticket = if share.is_wide { draw() } else { early };
             position =
                 announce(ticket).filter(|_| share.tasks > dealt).map(|ticket| ticket.saturating_add(dealt));
         }
