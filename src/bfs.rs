@@ -13,12 +13,15 @@ use crate::harness::{Result, Results, Strategy, Tally, Workload, expect_equal};
 use crate::input::Graph;
 use crate::search::Searcher;
 
+/// Pulling gains by the edges that it skips, so it needs a mean degree of at least this.
+const PULLING_DEGREE: usize = 6;
+
 /// A graph and its levels on a device.
 #[derive(Debug)]
 pub struct Bfs {
     searcher: Searcher,
     levels: Buffer<u32>,
-    is_symmetric: bool,
+    may_pull: bool,
     expected: OnceCell<Vec<u32>>,
 }
 
@@ -27,7 +30,8 @@ impl Bfs {
     pub fn new(module: &Module, graph: Graph, source: Option<u32>) -> Result<Self> {
         Ok(Self {
             levels: module.device().zeros(graph.vertex_count() as usize)?,
-            is_symmetric: is_symmetric(&graph),
+            may_pull: graph.targets.len() / PULLING_DEGREE >= graph.vertex_count() as usize
+                && is_symmetric(&graph),
             searcher: Searcher::new::<kernels::Bfs>(module, graph, source)?,
             expected: OnceCell::new(),
         })
@@ -81,7 +85,7 @@ impl Workload for Bfs {
         self.levels.fill(UNREACHED)?;
         let search = kernels::Bfs { graph: self.searcher.view(), levels: self.levels.as_slice_mut() };
         match self.searcher.source {
-            Some(source) if strategy == Strategy::Dynamic && self.is_symmetric => {
+            Some(source) if strategy == Strategy::Dynamic && self.may_pull => {
                 let args = (search, &mut self.searcher.worklist, source);
                 tally.add(self.searcher.module.launch::<kernels::both_ways>(Grid::new(1, 1), args)?)
             }

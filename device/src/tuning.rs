@@ -136,10 +136,6 @@ pub const LONE_TESTS: u32 = 4;
 /// get any. Fewer end their inner loops sooner, and more leave fewer warps to take turns at issuing instructions.
 pub const SPARSE_STEP_SHIFT: i32 = 3;
 
-/// In a level with so few tasks, the warps that will get none first sleep this long, and leave the others to issue
-/// instructions. Longer could keep the level's meeting waiting.
-pub const IDLE_WARP_NANOS: u32 = 500;
-
 /// The team shares an inner loop of `warp_range` divided by this. Sharing costs the step a second barrier.
 pub const TEAM_RANGE_DIVISOR: u32 = 4;
 
@@ -166,6 +162,12 @@ pub const STAGE_WORDS: u32 = 212;
 
 /// The threads in a block that runs a level, unless the caller chooses.
 pub const LEVEL_THREADS: u32 = 256;
+
+/// The tasks of `run_ranges` for each warp of a crew, up to which a level is thin.
+pub const RANGES_PER_WARP: u32 = 8;
+
+/// The thin levels in a row after which a crew takes over. Going there and back costs two launches.
+pub const THIN_LEVELS: u32 = 32;
 
 /// The blocks for each multiprocessor of a grid whose level's size is not yet known. Too many take time to
 /// find that they have nothing to do, and too few leave a large level short of threads.

@@ -86,14 +86,14 @@ fn skewed_degrees(target: &Target) {
 
 /// These have levels that are pulled. With one edge turned, a graph must no longer be taken for undirected.
 fn undirected_graphs(target: &Target) {
-    for spec in target.size(["rmat:18", "uniform:17", "star:300000"], ["rmat:9", "uniform:8", "star:700"]) {
+    for spec in target.size(["rmat:18", "uniform:17"], ["rmat:9", "uniform:8"]) {
         let graph = undirected(spec);
         for source in [graph.default_source(), Some(graph.vertex_count() - 1)] {
             let mut bfs = Bfs::new(&target.module, graph.clone(), source).unwrap();
             harness::verify(&mut bfs, Strategy::Dynamic).unwrap();
         }
     }
-    let spokes: String = (1..40).map(|leaf| format!("0 {leaf} 1\n{leaf} 0 1\n")).collect();
+    let spokes: String = (1..40).map(|leaf| format!("0 {leaf} 1\n{leaf} 0 1\n").repeat(4)).collect();
     for run in verify_all(&mut bfs(target, &parse(&(spokes + "40 0 1\n")))) {
         assert_eq!(run.output[40], UNREACHED);
     }

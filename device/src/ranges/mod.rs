@@ -26,6 +26,7 @@ pub(crate) use find::begin_search;
 pub use job::Remainder;
 pub(crate) use job::{Each, Job, Reduce};
 pub(crate) use steps::run_strided;
+pub(crate) use warp::run_or_enqueue;
 
 use self::job::Nested;
 use self::warp::run_on_warp;

@@ -43,20 +43,15 @@ fn load(team: Team, indices: u32) -> i32 {
     team.warps().leading_zeros() as i32 - indices.saturating_sub(1).leading_zeros() as i32 + 1
 }
 
-/// Whether a step's `indices` are so few that the calling warp is unlikely to get any.
-#[inline(always)]
-pub fn is_spare_warp(team: Team, indices: u64) -> bool {
-    warp_in_block() >= WARPS.div_ceil(8) && indices <= u64::from(team.warps() / 8) << SPARSE_STEP_SHIFT
-}
-
-/// A whole step: runs the loop that `visit` gives for each index below `len`. Every thread of the team calls it.
+/// A whole step: runs the loop that `visit` gives for each index below `len`. Every thread of the team calls it,
+/// and hears whether any loop was shared.
 ///
 /// # Safety
 ///
 /// The warp's lanes must all be at this call.
 #[inline(always)]
 #[track_caller]
-pub unsafe fn run_loops<J: Job, V>(team: Team, scope: Scope, start: u32, len: u32, visit: V)
+pub unsafe fn run_loops<J: Job, V>(team: Team, scope: Scope, start: u32, len: u32, visit: V) -> bool
 where
     V: Fn(u32) -> Option<(Range<u32>, J)> + 'static,
 {
@@ -82,7 +77,7 @@ where
         warp_stage::trim();
         chunk = (WARPS + on_one_lane(|| team.turns().fetch_add(1, Relaxed))) * team.blocks() + team.rank();
     }
-    loops.finish(signature);
+    loops.finish(signature)
 }
 
 impl<J: Job> Loops<J> {
@@ -164,10 +159,10 @@ impl<J: Job> Loops<J> {
             .then(|| (ranges.wrapping_add(count_of(before) as usize), before >> COUNT_BITS))
     }
 
-    /// Ends the step.
+    /// Ends the step, and tells whether any loop was queued.
     #[inline(always)]
     #[track_caller]
-    pub fn finish(self, signature: Signature) {
+    pub fn finish(self, signature: Signature) -> bool {
         let asked = self.team.meet_with(
             signature,
             || (),
@@ -181,7 +176,7 @@ impl<J: Job> Loops<J> {
             },
         );
         if asked == 0 {
-            return;
+            return false;
         }
         let (totals, ranges, capacity) = self.queue();
         // SAFETY: *same step*: the meeting has shown that these ranges are of this type, and all written. None is asked
@@ -196,6 +191,7 @@ impl<J: Job> Loops<J> {
             );
         }
         self.team.meet(signature);
+        true
     }
 }
 

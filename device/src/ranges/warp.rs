@@ -70,6 +70,21 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     }
 }
 
+/// The same for a job with no total, in a grid whose warps are all busy. No warp spends a trip to memory looking for offers.
+///
+/// # Safety
+///
+/// As for [`run_on_warp`].
+#[inline(always)]
+pub unsafe fn run_or_enqueue<J: Job<Total = ()>>(scope: Scope, start: u32, len: u32, job: MaybeUninit<J>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let is_queued =
+            len > scope.warp_range && child::enqueue(start, len, job.assume_init(), (), WARP_SIZE);
+        run_kept(scope, start, if is_queued { 0 } else { len }, job, Pace::Long);
+    }
+}
+
 /// Runs each lane's range on this warp. Gives the total of the lane's own, or nothing if a lane has panicked.
 ///
 /// # Safety

@@ -112,8 +112,9 @@ fn run<T: Pod, F, R: Remainder>(
 ) where
     F: Fn(u32) -> R + Copy + Send + 'static,
 {
+    let first = |nth: usize| Level { list: lists[nth], index: 0 };
     let (mut now, mut later) =
-        (Run::open(team, lists[0], Track::First, || ()), Run::open(team, lists[1], Track::Second, || ()));
+        (Run::open(team, first(0), Track::First, || ()), Run::open(team, first(1), Track::Second, || ()));
     // Of the waiting tasks, those of buckets below `due` move over. At first that is none.
     let (mut number, mut due) = (0_u32, 0_u64);
     loop {

@@ -1,4 +1,4 @@
-//! The grid that runs the levels of `run` and `run_blocks`, whose tasks may launch.
+//! The grid that runs levels whose tasks may launch: those of `run` and `run_blocks`, and the thin ones of `run_ranges`.
 //!
 //! Between two levels, a tail launch takes about ten times as long as a barrier among blocks, and that three
 //! times as long as a barrier within a block. So only a large level gets a grid to itself, which is called
@@ -62,8 +62,23 @@ fn told_share() -> Share {
 
 const NOTHING: Share = Share { tasks: 0, rank: 0, blocks: 1, is_wide: false };
 
+/// Launches the grid that runs the levels from `level` on. That has `tasks` tasks, if it has been counted.
 #[inline(always)]
 pub fn launch<T: Pod, S: Shape<T>>(
+    scope: Scope,
+    list: Worklist<T>,
+    shape: S,
+    level: u32,
+    tasks: Option<u32>,
+) {
+    let is_small = tasks.is_some_and(|tasks| tasks <= shape.sizes().team_tasks);
+    if is_small || !shape.launch_large(scope, list, level) {
+        launch_crew(scope, list, shape, level, tasks);
+    }
+}
+
+#[inline(always)]
+pub fn launch_crew<T: Pod, S: Shape<T>>(
     scope: Scope,
     list: Worklist<T>,
     shape: S,

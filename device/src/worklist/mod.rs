@@ -6,6 +6,7 @@ mod buckets;
 mod claim;
 mod crew;
 mod level;
+mod ranges;
 mod resident;
 mod shape;
 mod storage;
@@ -18,6 +19,7 @@ use bytemuck::Pod;
 
 pub use self::buckets::Bucket;
 use self::claim::Call;
+use self::ranges::PerIndex;
 pub use self::resident::Frontier;
 use self::shape::{PerBlock, PerThread, Shape};
 use self::storage::Storage;
@@ -203,9 +205,7 @@ impl<T: Pod> Worklist<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
-        if self.acquire(&visit, 0) {
-            resident::run_ranges(scope, self, visit);
-        }
+        self.start(scope, PerIndex(visit));
     }
 
     /// Runs `body(scope, level, task)` on every thread of one block for each task, until no tasks are

@@ -8,14 +8,13 @@ use bytemuck::Pod;
 use super::level::{self, is_runnable};
 use super::{Level, Worklist, claim, storage};
 use crate::atomic::Ordering::Relaxed;
-use crate::ranges::team::{is_spare_warp, run_loops};
+use crate::ranges::team::run_loops;
 use crate::ranges::{Each, Remainder};
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::warp_stage::{self, Outer, Track};
 use crate::slice::check_index;
-use crate::steps::{self, Steps};
-use crate::tuning::IDLE_WARP_NANOS;
+use crate::steps::Steps;
 use crate::{sys, thread, warp};
 
 /// The tasks of one level, as [`Steps::levels`] gives them. They are gone when that level ends.
@@ -54,14 +53,15 @@ impl<T: Pod> Frontier<T> {
         unsafe { self.level.task(position) }
     }
 
-    /// A step that runs the loop that `visit` gives for each task.
+    /// A step that runs the loop that `visit` gives for each task. It tells whether any was shared.
     #[inline(always)]
     pub(super) fn run_ranges<F, R: Remainder>(
         self,
         team: Team,
         scope: Scope,
         visit: impl Fn(T) -> (Range<u32>, F) + 'static,
-    ) where
+    ) -> bool
+    where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
         team.gather_warp();
@@ -70,7 +70,7 @@ impl<T: Pod> Frontier<T> {
             Some((range, Each(body)))
         };
         // SAFETY: the warp has just been gathered.
-        unsafe { run_loops(team, scope, 0, self.len, visit) };
+        unsafe { run_loops(team, scope, 0, self.len, visit) }
     }
 }
 
@@ -84,15 +84,15 @@ pub struct Run<T> {
 }
 
 impl<T: Pod> Run<T> {
-    /// Counts the first level and begins it, after `acquire` has run on one thread. Its pushes go through `track`.
+    /// Counts `level` and begins it, after `acquire` has run on one thread. Its pushes go through `track`.
     #[inline(always)]
     #[track_caller]
-    pub fn open(team: Team, list: Worklist<T>, track: Track, acquire: impl FnOnce()) -> Self {
+    pub fn open(team: Team, level: Level<T>, track: Track, acquire: impl FnOnce()) -> Self {
         let tasks = team.broadcast(Signature::new::<Self>(0, 0), || {
             acquire();
-            claim::seal(list.storage(), 0)
+            claim::seal(level.list.storage(), level.index)
         });
-        let run = Self { team, track, level: Level { list, index: 0 }, tasks };
+        let run = Self { team, track, level, tasks };
         run.begin();
         run
     }
@@ -107,9 +107,6 @@ impl<T: Pod> Run<T> {
             Track::First => warp_stage::count(),
             Track::Second => self.team.in_each_block(|| storage::pushed(counter.load(Relaxed))),
         };
-        if is_spare_warp(self.team, self.tasks) {
-            sys::sleep(IDLE_WARP_NANOS);
-        }
         self.begin();
     }
 
@@ -176,23 +173,6 @@ pub fn enter<T: Pod, Site: 'static, const TRACKS: usize>(
     });
 }
 
-#[inline(always)]
-pub fn run_ranges<T: Pod, V, F, R: Remainder>(scope: Scope, list: Worklist<T>, visit: V)
-where
-    V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
-    F: Fn(u32) -> R + Copy + Send + 'static,
-{
-    steps::grid::launch(scope, move |scope, team| {
-        enter::<T, V, 1>(team, list, |_, _| ());
-        let mut run = Run::open(team, list, Track::First, || ());
-        while let Some(frontier) = run.runnable() {
-            frontier.run_ranges(team, scope, move |task| visit(frontier.level, task));
-            run.advance();
-        }
-        Run::close([run]);
-    });
-}
-
 impl Steps {
     /// Runs `list` until no tasks are left, with steps of the caller's choice for each level.
     ///
@@ -237,7 +217,7 @@ impl Steps {
         let kept = outer.as_mut_ptr();
         // SAFETY: a local variable.
         enter::<T, Frontier<T>, 1>(team, list, |stages, door| unsafe { kept.write_volatile((stages, door)) });
-        let mut run = Run::open(team, list, Track::First, || list.acquire_alone(&list));
+        let mut run = Run::open(team, Level { list, index: 0 }, Track::First, || list.acquire_alone(&list));
         while let Some(frontier) = run.runnable() {
             let meetings = team.meetings();
             each_level(frontier);

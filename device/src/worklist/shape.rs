@@ -1,8 +1,8 @@
-//! The two ways in which a [crew](super::crew) gives a level's tasks to threads.
+//! How a [crew](super::crew) gives a level's tasks to threads.
 
 use bytemuck::Pod;
 
-use super::Level;
+use super::{Level, Worklist};
 use crate::abi::MAX_BLOCK_THREADS;
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
@@ -37,6 +37,13 @@ pub struct Sizes {
 }
 
 impl Sizes {
+    /// For a team with one block on each multiprocessor, which takes `block_tasks` at once.
+    #[inline(always)]
+    pub fn one_block_each(block_tasks: u32) -> Self {
+        let team = team::full_size();
+        Self { block_tasks, small_tasks: team * block_tasks, team, team_tasks: team * block_tasks }
+    }
+
     #[inline(always)]
     pub fn team_for(self, tasks: u32) -> u32 {
         if tasks <= self.small_tasks { team::full_size() } else { self.team }
@@ -53,13 +60,19 @@ pub trait Shape<T>: Copy + Send + 'static {
 
     fn sizes(&self) -> Sizes;
 
+    /// Launches the grid for a level that is not counted or is too large for a team, unless that is to be a crew.
+    #[inline(always)]
+    fn launch_large(self, _: Scope, _: Worklist<T>, _level: u32) -> bool {
+        false
+    }
+
     /// Every thread of the block calls it.
     fn run(&self, scope: Scope, level: Level<T>, share: Share);
 }
 
 /// `first`, `first + stride` and so on, below `end`.
 #[inline(always)]
-fn strided(first: u32, stride: u32, end: u32) -> impl Iterator<Item = u32> {
+pub fn strided(first: u32, stride: u32, end: u32) -> impl Iterator<Item = u32> {
     core::iter::successors(Some(first), move |at| at.checked_add(stride)).take_while(move |&at| at < end)
 }
 
@@ -69,13 +82,7 @@ pub struct PerThread<F>(pub F);
 impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for PerThread<F> {
     #[inline(always)]
     fn sizes(&self) -> Sizes {
-        let team = team::full_size();
-        Sizes {
-            block_tasks: LEVEL_THREADS,
-            small_tasks: team * LEVEL_THREADS,
-            team,
-            team_tasks: team * LEVEL_THREADS,
-        }
+        Sizes::one_block_each(LEVEL_THREADS)
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ pub const CASES: &[Case] = &[
     case!(threads_with_loops_grow_and_shrink),
     case!(threads_with_children_grow_and_shrink),
     case!(ranges_grow_and_shrink),
+    case!(ranges_move_between_team_and_crew),
     case!(blocks_grow_and_shrink),
     case!(blocks_with_children_grow_and_shrink),
     case!(first_level_of_any_size),
@@ -26,8 +27,7 @@ pub const CASES: &[Case] = &[
     case!(wide_tasks_and_split_bodies),
 ];
 
-/// The most tasks that stay with one block, and with a team. For ranges, whose team takes any level, they are sizes at
-/// which its warps take more at a time.
+/// The most tasks that stay with one block, and with a team.
 fn thresholds(rig: &Rig, shape: Shape) -> Result<(u32, u32)> {
     let (block, each) = match shape {
         Shape::Ranges => (64, 64),
@@ -99,7 +99,12 @@ fn no_tasks(rig: &Rig) -> Result<()> {
 fn small_levels_need_one_grid(rig: &Rig) -> Result<()> {
     for shape in [Shape::Threads, Shape::Ranges, Shape::Blocks] {
         let report = check(rig, shape, false, &vec![1; rig.size(50, 5000)])?;
-        assert_eq!(report.child_grids(), 2, "the levels and the tail launch");
+        let grids = 2 + u64::from(shape == Shape::Ranges);
+        assert_eq!(
+            report.child_grids(),
+            grids,
+            "the tail launch and the levels, of which ranges start on a team"
+        );
     }
     Ok(())
 }
@@ -120,6 +125,19 @@ fn ranges_grow_and_shrink(rig: &Rig) -> Result<()> {
     grow_and_shrink(rig, Shape::Ranges)?;
     grow_and_shrink(&rig.with(|limits| limits.warp_range(2)), Shape::Ranges)?;
     check(rig, Shape::Ranges, false, &[1, rig.size(5000, 1_000_000), 1]).map(drop)
+}
+
+/// Thin levels go to a crew, and come back for a large level or a long range.
+fn ranges_move_between_team_and_crew(rig: &Rig) -> Result<()> {
+    let (block, team) = thresholds(rig, Shape::Ranges)?;
+    let sizes = [&[2 * block; 35][..], &[team + 1], &[1; 35], &[2000, 3], &[block + 1; 32], &[1]].concat();
+    let report = check(rig, Shape::Ranges, false, &sizes)?;
+    assert_eq!(report.child_grids(), 8, "three teams, three crews, the long range and the tail launch");
+    rig.budgets().try_for_each(|rig| check(&rig, Shape::Ranges, true, &sizes).map(drop))?;
+    let error =
+        check_on(rig, &rig.worklist(9)?, Shape::Ranges, false, &[&[1; 40][..], &[10]].concat()).unwrap_err();
+    assert!(matches!(error, Error::WorklistFull { needed: 10, .. }), "{error}");
+    Ok(())
 }
 
 fn blocks_grow_and_shrink(rig: &Rig) -> Result<()> {
