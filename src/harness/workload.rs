@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use dynpar::{Device, Launch, Report};
 use serde_json::Value;
 
-use super::{Result, Strategy};
+use super::Strategy;
 
 /// Figures that sum up a result, under their keys in `--json`.
 pub type Results = Vec<(&'static str, Value)>;
@@ -38,7 +38,7 @@ pub trait Workload {
     fn output(&self) -> dynpar::Result<Self::Output>;
 
     /// Refuses the result of a run that gave up before it was done. Unlike the check, this is never skipped.
-    fn require_complete(&self, _output: &Self::Output) -> Result<()> {
+    fn require_complete(&self, _output: &Self::Output) -> super::Result<()> {
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 pub mod board;
 #[cfg(test)]
 mod board_models;
+mod cells;
 pub mod crowd;
 pub mod door;
 pub mod gifts;

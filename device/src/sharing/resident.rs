@@ -2,11 +2,11 @@
 //!
 //! `../steps/README.md` gives the protocol and names its invariants.
 
-use core::marker::PhantomData;
 use core::panic::Location;
 
 use bytemuck::Pod;
 
+use super::cells::Cells;
 use super::offer::on_one_lane;
 use super::room::Room;
 use super::team::{self, Barrier, Cache, Member, Roster};
@@ -18,8 +18,8 @@ use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context::{self, outcome_word};
 use crate::runtime::{self, failure};
 use crate::sys::{self, TEAM_THREADS};
+use crate::thread;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{memory, thread};
 
 /// The warps in each block.
 pub const WARPS: u32 = TEAM_THREADS / WARP_SIZE;
@@ -91,39 +91,12 @@ pub fn warp_in_block() -> u32 {
     thread::thread_idx_x() / WARP_SIZE
 }
 
-/// Values in shared memory. A block has one such row for each type and `ROLE`.
-pub struct Row<T, const ROLE: u32, const LEN: usize>(PhantomData<T>);
-
-impl<T: Pod, const ROLE: u32, const LEN: usize> Row<T, ROLE, LEN> {
-    #[inline(always)]
-    pub fn get(nth: u32) -> T {
-        if size_of::<T>() == 0 {
-            return T::zeroed();
-        }
-        // SAFETY: inside an array of the block's, which is only used so.
-        unsafe { memory::load_element::<T, true>(Self::array(), nth % LEN as u32) }
-    }
-
-    #[inline(always)]
-    pub fn set(nth: u32, value: T) {
-        if size_of::<T>() > 0 {
-            // SAFETY: as for `get`.
-            unsafe { memory::store_element::<T, true>(Self::array(), nth % LEN as u32, value) };
-        }
-    }
-
-    #[inline(always)]
-    fn array() -> *mut T {
-        sys::static_shared::<Self, [T; LEN]>().cast()
-    }
-}
-
 /// What a block's first warp tells the others.
-type Mailbox<T> = Row<T, 0, 1>;
+type Mailbox<T> = Cells<T, 0, 1>;
 /// Where each warp is.
-type Signatures = Row<u32, 1, { WARPS as usize }>;
+type Signatures = Cells<u32, 1, { WARPS as usize }>;
 /// What each warp brings to a meeting, and takes from it.
-pub type WarpTotals<T> = Row<T, 2, { WARPS as usize }>;
+pub type WarpTotals<T> = Cells<T, 2, { WARPS as usize }>;
 
 impl Team {
     /// Gives nothing to a block that came too late.

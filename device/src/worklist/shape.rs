@@ -136,9 +136,11 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
             (self.body)(scope, level, unsafe { level.task(own) });
             // The next task reuses the shared memory.
             thread::sync_threads();
-            let ticket = if share.is_wide { draw() } else { early };
-            position =
-                announce(ticket).filter(|_| share.tasks > dealt).map(|ticket| ticket.saturating_add(dealt));
+            if share.tasks <= dealt {
+                return;
+            }
+            position = announce(if share.is_wide { draw() } else { early })
+                .map(|ticket| ticket.saturating_add(dealt));
         }
         // A team has drawn one ticket for each task, and its next level counts from there.
         if thread::first_in_block() && share.tasks > dealt {
