@@ -137,7 +137,7 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         if told(Role::Leave) || told(Role::HandOver) {
             break;
         }
-        shape.run(scope, Level { list, index }, told_share());
+        shape.run(scope, Level { list, index }, told_share);
         if !S::OWNS_BLOCK && told(Role::Wide) {
             stage::flush();
         }

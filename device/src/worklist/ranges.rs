@@ -39,7 +39,8 @@ where
     }
 
     #[inline(always)]
-    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share) {
+        let share = share();
         // The fewer tasks a warp has, the fewer steps their loops take.
         let warps = share.blocks * WARPS;
         let per_warp = share.tasks.div_ceil(warps).min(WARP_SIZE);

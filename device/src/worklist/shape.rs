@@ -66,8 +66,8 @@ pub trait Shape<T>: Copy + Send + 'static {
         false
     }
 
-    /// Every thread of the block calls it.
-    fn run(&self, scope: Scope, level: Level<T>, share: Share);
+    /// Every thread of the block calls it. `share` reads shared memory, which spares a body's registers.
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share);
 }
 
 /// `first`, `first + stride` and so on, below `end`.
@@ -86,7 +86,8 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
     }
 
     #[inline(always)]
-    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share) {
+        let share = share();
         for position in strided(
             share.rank * LEVEL_THREADS + thread::thread_idx_x(),
             share.blocks * LEVEL_THREADS,
@@ -124,27 +125,36 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
     }
 
     #[inline(always)]
-    fn run(&self, scope: Scope, level: Level<T>, share: Share) {
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share) {
         // Tasks that need a block differ too much in length to be dealt out in advance, but for a team's first ones.
-        let dealt = if share.is_wide { 0 } else { share.blocks };
-        let mut position = if share.is_wide { announce(draw()) } else { Some(share.rank) };
-        while let Some(own) = position.filter(|&own| own < share.tasks) {
-            // A team's next ticket is on its way while this task runs. A wide grid's tasks may be long, and one
-            // that waited behind another would delay the level's end.
-            let early = if !share.is_wide && share.tasks > dealt { draw() } else { 0 };
+        let dealt = |share: Share| if share.is_wide { 0 } else { share.blocks };
+        let needs_tickets = |share: Share| share.tasks > dealt(share);
+        let mut position = share().rank;
+        if share().is_wide {
+            keep(draw());
+            position = next_position(0);
+        }
+        while position < share().tasks {
+            // A team's next ticket comes in one trip with this task. A wide grid's tasks may be long, and one that
+            // waited behind another would delay the level's end.
+            let early = (!share().is_wide && needs_tickets(share())).then(draw);
             // SAFETY: below the number of tasks.
-            (self.body)(scope, level, unsafe { level.task(own) });
-            // The next task reuses the shared memory.
-            thread::sync_threads();
-            if share.tasks <= dealt {
+            let task = unsafe { level.task(position) };
+            if let Some(ticket) = early {
+                keep(ticket);
+            }
+            (self.body)(scope, level, task);
+            if !needs_tickets(share()) {
                 return;
             }
-            position = announce(if share.is_wide { draw() } else { early })
-                .map(|ticket| ticket.saturating_add(dealt));
+            if share().is_wide {
+                keep(draw());
+            }
+            position = next_position(dealt(share()));
         }
         // A team has drawn one ticket for each task, and its next level counts from there.
-        if thread::first_in_block() && share.tasks > dealt {
-            context::tickets_used().fetch_add(share.tasks, Relaxed);
+        if thread::first_in_block() && needs_tickets(share()) {
+            context::tickets_used().fetch_add(share().tasks, Relaxed);
         }
     }
 }
@@ -161,11 +171,19 @@ fn draw() -> u32 {
     unsafe { FrameRef::of(context::header()) }.crew(2 + warp::lane_id()).fetch_add(1, Relaxed) as u32
 }
 
-/// Tells the block which of the level's tickets its first thread has. Gives nothing if a thread has panicked.
+/// Leaves the first thread's ticket for [`next_position`].
 #[inline(always)]
-fn announce(ticket: u32) -> Option<u32> {
+fn keep(ticket: u32) {
     if thread::first_in_block() {
         context::claimed().store(ticket.wrapping_sub(context::tickets_used().load(Relaxed)), Relaxed);
     }
-    sync_whole_block().then(|| context::claimed().load(Relaxed))
+}
+
+/// The task that the kept ticket stands for, after the `dealt` ones. It is none if a thread has panicked.
+/// The barriers also let that task reuse the shared memory.
+#[inline(always)]
+fn next_position(dealt: u32) -> u32 {
+    let position = if sync_whole_block() { context::claimed().load(Relaxed) } else { u32::MAX };
+    thread::sync_threads();
+    position.saturating_add(dealt)
 }
