@@ -46,11 +46,11 @@ impl Image<'_> {
         })?;
         let archive = include("bytes", "cudadevrt.a", self.archive)?;
         let kernels =
-            list(self.kernels, |Kernel { name, symbol, min_arch, marker, queues, forks, .. }| {
+            list(self.kernels, |Kernel { name, symbol, min_arch, marker, queues, forks, meets, .. }| {
                 let layouts = &marker.layouts;
                 let fields = format!(
                     "name: {name:?}, symbol: {symbol:?}, min_arch: {min_arch}, layouts: &{layouts:?}, \
-                 queues: {queues}, forks: {forks}"
+                 queues: {queues}, forks: {forks}, meets: {meets}"
                 );
                 Ok(format!("::dynpar::__private::BuiltKernel {{ {fields} }}"))
             })?;

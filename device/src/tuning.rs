@@ -143,7 +143,7 @@ pub const TEAM_RANGE_DIVISOR: u32 = 4;
 pub const TEAM_RANGE_DOUBLINGS: i32 = 2;
 
 /// The bytes of values that a thread holds in one round of a scan, twice over. More make fewer rounds, and spill.
-pub const SCAN_BYTES: usize = 56;
+pub const SCAN_BYTES: usize = 48;
 
 // Worklists.
 

@@ -38,6 +38,7 @@ pub struct BuiltKernel {
     /// Whether it may need the launch queue, and so a drain.
     pub queues: bool,
     pub forks: bool,
+    pub meets: bool,
 }
 
 /// A kernel crate's PTX and cubins, with CUDA's device runtime. [`include_kernels!`] makes one.

@@ -65,8 +65,10 @@ impl<'a> Launcher<'a> {
             (false, false) => Needs::Flat,
             (false, true) => Needs::Cooperative,
             (true, false) => match module.program.code.reach(&call)? {
-                Reach { queues, forks } if self.trace.is_some() || (self.limits.may_drain && queues) => {
-                    Needs::Drain { trace: self.trace, forks }
+                Reach { queues, forks, meets }
+                    if self.trace.is_some() || (self.limits.may_drain && queues) =>
+                {
+                    Needs::Drain { trace: self.trace, forks, meets }
                 }
                 _ => Needs::Loops,
             },

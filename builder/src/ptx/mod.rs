@@ -9,12 +9,13 @@ mod registers;
 mod shared_arrays;
 mod shuffles;
 mod symbols;
+mod teams;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
 
-use dynpar_device::abi::marker::{FORKS, QUEUES};
+use dynpar_device::abi::marker::{FORKS, MEETS, QUEUES};
 use dynpar_toolkit::ptx::{Item, split, tokens};
 use dynpar_toolkit::{Arch, demangle};
 
@@ -43,6 +44,8 @@ pub struct Kernel {
     pub queues: bool,
     /// The same for task memory.
     pub forks: bool,
+    /// The same for a resident team's room.
+    pub meets: bool,
     pub marker: Marker,
 }
 
@@ -58,7 +61,7 @@ impl<'a> Ptx<'a> {
 
         let items = split(rest)?;
         let mentions = mentions(&items);
-        let [queueing, forking] = [QUEUES, FORKS].map(|marker| {
+        let [queueing, forking, meeting] = [QUEUES, FORKS, MEETS].map(|marker| {
             // A call through a pointer may lead to any function of the module.
             let is_anywhere = rest.contains(marker);
             let may_meet = |item: &&Item| {
@@ -77,6 +80,7 @@ impl<'a> Ptx<'a> {
                 is_visible: item.has(".visible") || item.has(".weak"),
                 queues: queueing.contains(symbol),
                 forks: forking.contains(symbol),
+                meets: meeting.contains(symbol),
                 marker,
             });
         }

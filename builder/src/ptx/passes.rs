@@ -5,18 +5,19 @@
 
 use dynpar_toolkit::ptx::avoid_ptxas_faults;
 
-use super::{builtins, dead_ends, foreign, shared_arrays, shuffles, symbols};
+use super::{builtins, dead_ends, foreign, shared_arrays, shuffles, symbols, teams};
 
 type Pass = fn(&str) -> String;
 
 /// Each module says what its pass is for.
-const PASSES: [Pass; 7] = [
+const PASSES: [Pass; 8] = [
     symbols::export,
     builtins::supply,
     foreign::declare_entries,
     shared_arrays::hoist,
     shuffles::fold_all,
     dead_ends::forget,
+    teams::tell,
     avoid_ptxas_faults,
 ];
 

@@ -28,6 +28,9 @@ macro_rules! __marker {
     (meets) => {
         "// dynpar-meets"
     };
+    (not_in_team) => {
+        "0; // dynpar-in-team"
+    };
     (foreign) => {
         "// dynpar-foreign "
     };
@@ -63,8 +66,12 @@ pub const QUEUES: &str = __marker!(queues);
 /// Stands in code that needs task memory.
 pub const FORKS: &str = __marker!(forks);
 
-/// Stands where a resident team meets, in a function that is to be inlined whatever its size.
+/// Stands where a resident team meets, in a function that is to be inlined whatever its size. Such code needs
+/// the teams' rooms.
 pub const MEETS: &str = __marker!(meets);
+
+/// Ends an instruction whose 0 is to become 1 in a function where a team meets.
+pub const NOT_IN_TEAM: &str = __marker!(not_in_team);
 
 /// Comes before the name of another compiler's kernel, which Rust-CUDA can declare only as a function.
 pub const FOREIGN: &str = __marker!(foreign);

@@ -147,7 +147,9 @@ fn work<T: Pod, S: Shape<T>>(scope: Scope, list: Worklist<T>, shape: S, mut inde
         }
         index += 1;
         if thread::first_in_block() {
-            advance(list.storage(), index, shape.sizes());
+            // One by one, they go to the call in registers.
+            let Sizes { block_tasks, small_tasks, team_tasks, .. } = shape.sizes();
+            advance(list.storage(), index, block_tasks, small_tasks, team_tasks);
         }
     }
     if thread::first_in_block() && told(Role::HandOver) {
@@ -204,15 +206,14 @@ fn join(list: Storage, level: u32, mut tasks: u32, sizes: Sizes) {
 
 /// Decides a block's role in `level`, now that it has done its share of the level before.
 #[inline(never)]
-fn advance(list: Storage, level: u32, sizes: Sizes) {
+fn advance(list: Storage, level: u32, block_tasks: u32, small_tasks: u32, team_tasks: u32) {
     sys::mark_cold();
-    let block_tasks = sizes.block_tasks;
     let share = told_share();
     let mut launched = context::has_launched();
     if told(Role::Team) {
-        let (most, cache) = match share.blocks > team::full_size() || sizes.small_tasks == 0 {
-            true => (sizes.team_tasks, Cache::Shared),
-            false => (sizes.small_tasks, Cache::Own),
+        let (most, cache) = match share.blocks > team::full_size() || small_tasks == 0 {
+            true => (team_tasks, Cache::Shared),
+            false => (small_tasks, Cache::Own),
         };
         let Some(meeting) = Barrier(list.counter(level)).meet(0, share.blocks, 0, launched, cache) else {
             return tell(Role::Leave, NOTHING);

@@ -253,15 +253,20 @@ impl<T: Pod> Worklist<T> {
     }
 
     /// A push by the run itself, which ends before `level` is counted and so need not pass the door.
-    ///
-    /// A loop's body is copied many times, and with this inside would outgrow the instruction cache.
-    #[inline(never)]
+    #[inline(always)]
     fn push_to(self, level: u32, task: T) {
-        sys::mark_cold();
         // SAFETY: the list outlives the launch.
         if !unsafe { stage::push(self.storage().target(level), task) } {
             self.write(level, self.storage().take_place(level), task);
         }
+    }
+
+    /// The same where a warp's stage is full. A resident team has so many copies of a loop's body that with this inside
+    /// they would outgrow the instruction cache.
+    #[inline(never)]
+    fn push_past_stage(self, level: u32, task: T) {
+        sys::mark_cold();
+        self.write(level, self.storage().take_place(level), task);
     }
 
     /// A task past the capacity is dropped. Its level's counter still has it, so the run reports that.
@@ -292,8 +297,11 @@ impl<T: Pod> Level<T> {
     #[track_caller]
     fn push_on(self, track: Track, task: T) {
         self.require_current();
-        if !warp_stage::push(track, self.list.storage().counter_address(self.index + 1), task) {
-            self.list.push_to(self.index + 1, task);
+        let next = self.index + 1;
+        if !sys::seems_in_team(|| warp_stage::level().is_some()) {
+            self.list.push_to(next, task);
+        } else if !warp_stage::push(track, self.list.storage().counter_address(next), task) {
+            self.list.push_past_stage(next, task);
         }
     }
 

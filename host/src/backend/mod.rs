@@ -215,8 +215,10 @@ pub(crate) struct Reach {
     pub queues: bool,
     /// False if it is known not to call `recurse`.
     pub forks: bool,
+    /// False if it is known to start no resident team.
+    pub meets: bool,
 }
 
 impl Reach {
-    pub const ALL: Self = Self { queues: true, forks: true };
+    pub const ALL: Self = Self { queues: true, forks: true, meets: true };
 }

@@ -22,8 +22,9 @@ pub(crate) enum Needs {
     Cooperative,
     /// An outcome, a budget, and an arena with no launch queue.
     Loops,
-    /// The same with a launch queue, room for this many trace events, and task memory if it forks.
-    Drain { trace: Option<u32>, forks: bool },
+    /// The same with a launch queue, room for this many trace events, task memory if it forks, and the
+    /// teams' rooms if it meets.
+    Drain { trace: Option<u32>, forks: bool, meets: bool },
     /// The whole pool of pending launches, since foreign code keeps to no budget.
     Foreign,
 }
@@ -153,10 +154,11 @@ impl DeviceState {
             Needs::Foreign => _ = state.ledger.grant(&flight.milestone, u32::MAX)?,
             Needs::Loops | Needs::Drain { .. } => {
                 let (capacity, queues) = (request.limits.capacity(), request.needs != Needs::Loops);
-                let capacity =
-                    if queues { capacity } else { Capacity { launches: 0, team_bytes: 0, ..capacity } };
+                let capacity = if queues { capacity } else { Capacity { launches: 0, ..capacity } };
                 let forks = matches!(request.needs, Needs::Drain { forks: true, .. });
                 let capacity = if forks { capacity } else { Capacity { task_bytes: 0, ..capacity } };
+                let meets = matches!(request.needs, Needs::Drain { meets: true, .. });
+                let capacity = if meets { capacity } else { Capacity { team_bytes: 0, ..capacity } };
                 given.budget = state.ledger.grant(&flight.milestone, request.limits.budget)?;
                 let (arena, damage) =
                     state.arenas.take(&*self.driver, &flight.milestone, capacity, queues)?;

@@ -46,6 +46,10 @@ pub fn mark_forking() {}
 
 pub fn mark_meeting() {}
 
+pub fn seems_in_team(look: impl FnOnce() -> bool) -> bool {
+    look()
+}
+
 pub fn keep_rolled() {}
 
 pub fn in_registers<T: Copy>(value: T) -> T {

@@ -76,11 +76,22 @@ pub fn mark_forking() {
     unsafe { asm!(crate::__marker!(forks), options(nomem, nostack)) };
 }
 
-/// Tells the builder to inline the calling function.
+/// Tells the builder to inline the calling function, and that it needs the teams' rooms.
 #[inline(always)]
 pub fn mark_meeting() {
     // SAFETY: a comment.
     unsafe { asm!(crate::__marker!(meets), options(nomem, nostack)) };
+}
+
+/// Whether the caller seems to be a resident team's. The builder makes that a constant, where the CPU back end must `look`.
+#[inline(always)]
+pub fn seems_in_team(_look: impl FnOnce() -> bool) -> bool {
+    let answer: u32;
+    // SAFETY: it only sets a register.
+    unsafe {
+        asm!(concat!("mov.u32 {}, ", crate::__marker!(not_in_team)), out(reg32) answer, options(nomem, nostack))
+    };
+    answer != 0
 }
 
 /// Keeps ptxas from unrolling the loop whose body starts with it.

@@ -58,7 +58,11 @@ impl Entries {
         })?;
         // SAFETY: only the lifetime changes, and the caller vouches for that.
         let function = unsafe { std::mem::transmute::<Function<'_>, Function<'static>>(function) };
-        let reach = built.map_or(Reach::ALL, |built| Reach { queues: built.queues, forks: built.forks });
+        let reach = built.map_or(Reach::ALL, |&BuiltKernel { queues, forks, meets, .. }| Reach {
+            queues,
+            forks,
+            meets,
+        });
         let entry =
             Arc::new(Entry { function, reach, suspicion: self.suspicion(symbol, call.name()), place });
         found.entry(call.symbol.into()).or_default().push(entry.clone());
@@ -129,8 +133,15 @@ mod tests {
     fn check<Gpu: HostKernel, Host: HostKernel>() -> Result<bool> {
         let on_gpu = Native::of::<Gpu>();
         let layouts = Vec::from_iter((0..on_gpu.type_names.len()).map(|nth| (on_gpu.layout)(nth).0)).leak();
-        let built =
-            [BuiltKernel { name: "k", symbol: "k", min_arch: 0, layouts, queues: false, forks: false }];
+        let built = [BuiltKernel {
+            name: "k",
+            symbol: "k",
+            min_arch: 0,
+            layouts,
+            queues: false,
+            forks: false,
+            meets: false,
+        }];
         find_built(&built, "k", Native::of::<Host>()).map(|found| found.is_some())
     }
 

@@ -107,6 +107,7 @@ mod tests {
             layouts: &[],
             queues: false,
             forks: false,
+            meets: false,
         }],
     });
 

@@ -17,8 +17,8 @@ pub const CASES: &[Case] = &[
 
 /// Around a row, a warp's rows and a whole team's, and several rounds.
 fn lens(rig: &Rig) -> Result<[u32; 8]> {
-    let round = 14 * rig.size(64, 1024) * rig.info()?.multiprocessors;
-    Ok([0, 1, 33, 448, 449, round, round + 1, 3 * round + 77])
+    let round = 12 * rig.size(64, 1024) * rig.info()?.multiprocessors;
+    Ok([0, 1, 33, 384, 385, round, round + 1, 3 * round + 77])
 }
 
 fn numbers(len: u32) -> Vec<u32> {

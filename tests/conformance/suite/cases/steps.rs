@@ -1,5 +1,6 @@
 //! Each step sees all of those before it, and a run that goes wrong ends.
 
+use conformance_kernels::launches::hand_down;
 use conformance_kernels::steps::*;
 use dynpar::{Backend, Device, Error, Grid, Report, Result};
 
@@ -13,6 +14,7 @@ pub const CASES: &[Case] = &[
     case!(totals_are_the_same_for_all).unseeded(),
     case!(runs_keep_their_order),
     case!(teams_side_by_side),
+    case!(only_a_kernel_with_steps_reserves_rooms).only(Backend::Cuda),
     case!(under_many_seeds).only(Backend::Cpu).unseeded(),
     case!(an_endless_loop_ends),
     case!(a_panic_ends_the_run_with_its_step).needs_panics(),
@@ -117,6 +119,13 @@ fn side_by_side(rig: &Rig, teams: u32, len: u32) -> Result<()> {
 
 fn teams_side_by_side(rig: &Rig) -> Result<()> {
     rig.budgets().try_for_each(|rig| side_by_side(&rig, rig.size(12, 200), rig.size(1500, 300_000)))
+}
+
+fn only_a_kernel_with_steps_reserves_rooms(rig: &Rig) -> Result<()> {
+    let mut data = rig.counters(64)?;
+    let without = rig.run::<hand_down>(Grid::new(1, 2), (&mut data, 1))?.reserved_bytes();
+    assert_eq!(rig.run::<counted>(single(), (1, &mut data))?.reserved_bytes(), without + (12 << 20));
+    Ok(())
 }
 
 fn under_many_seeds(_: &Rig) -> Result<()> {
