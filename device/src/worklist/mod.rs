@@ -191,8 +191,8 @@ impl<T: Pod> Worklist<T> {
     /// Runs a loop for each task, until no tasks are left: `visit(level, task)` gives its range and
     /// its body. This is the shape of a graph search.
     ///
-    /// It does what [`run`](Self::run) would with a [`Scope::for_each`] inside, but is faster: one team
-    /// stays for all levels, and shares each level's loops evenly.
+    /// It does what [`run`](Self::run) would with a [`Scope::for_each`] inside, but is faster: a team
+    /// stays from level to level, and shares a large level's loops evenly.
     ///
     /// A body that loads and then branches may return the branching half as a closure. A thread then
     /// begins several indices before it finishes any, so that their loads overlap.
