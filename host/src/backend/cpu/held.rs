@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::{Cpu, Prepared};
+use super::machine::{Cpu, Prepared};
 use crate::backend::{Call, Code, DeviceLimit, Driver, Memory, Pattern, Queue, QueueKind, Source};
 use crate::runtime::lock;
 use crate::{DeviceInfo, Error, Result, Route};

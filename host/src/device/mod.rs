@@ -1,12 +1,13 @@
 //! A GPU, or the CPU standing in for one.
 
+mod cpu;
+
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::backend::cpu::{Cpu, Held};
 use crate::backend::cuda::Cuda;
 use crate::backend::{DeviceLimit, MAX_STACK_BYTES};
 use crate::limits::within;
@@ -79,28 +80,6 @@ impl Device {
     /// The GPU whose primary context is current on this thread, as cust, PyTorch and CuPy leave it.
     pub fn adopt_current() -> Result<Self> {
         Self::cuda_ordinal(Cuda::ordinal_of(None)?)
-    }
-
-    /// The CPU back end. A launch runs on all cores, and is over when the call that made it returns.
-    pub fn cpu() -> Self {
-        Self::on_cpu(None, None)
-    }
-
-    /// The CPU back end on one core, with whatever CUDA leaves unordered shuffled by `seed`.
-    pub fn cpu_seeded(seed: u64) -> Self {
-        Self::on_cpu(Some(seed), None)
-    }
-
-    /// For dynpar's own tests: a CPU back end that runs nothing until the host waits for it.
-    #[doc(hidden)]
-    pub fn cpu_held() -> Result<Self> {
-        Self::open(DeviceState::new(Held::new())?, None)
-    }
-
-    fn on_cpu(seed: Option<u64>, fallback_reason: Option<Error>) -> Self {
-        let opened =
-            DeviceState::new(Cpu::new(seed)).and_then(|context| Self::open(context, fallback_reason));
-        opened.expect("opening the CPU back end asks nothing of the system")
     }
 
     fn open(context: Arc<DeviceState>, fallback_reason: Option<Error>) -> Result<Self> {
