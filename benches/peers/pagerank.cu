@@ -3,14 +3,10 @@
 //
 // A vertex with no way out is stranded: its fraction is 0, and its rank goes to all. Each variant gives its
 // number of rounds as `work`.
-#include <cusparse.h>
-
 #include <cmath>
 
+#include "sparse.cuh"
 #include "while_node.cuh"
-
-#define SPARSE(call) \
-  if (cusparseStatus_t status = (call)) stop(std::string(#call ": ") + cusparseGetErrorString(status))
 
 constexpr u32 WARPS = THREADS / WARP;
 
@@ -198,25 +194,8 @@ template <class Measure>
 void measure_cusparse(Ranking r, const std::vector<float>& values, Measure measure) {
   float* sums = allocate<float>(r.vertices);
   Totals* totals = allocate<Totals>(3);
-  cusparseHandle_t handle;
-  cusparseConstSpMatDescr_t a;
-  cusparseConstDnVecDescr_t x;
-  cusparseDnVecDescr_t y;
-  SPARSE(cusparseCreate(&handle));
-  SPARSE(cusparseCreateConstCsr(&a, r.vertices, r.vertices, values.size(), r.offsets, r.sources,
-                                upload(values), CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                                CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
-  SPARSE(cusparseCreateConstDnVec(&x, r.vertices, r.ranks, CUDA_R_32F));
-  SPARSE(cusparseCreateDnVec(&y, r.vertices, sums, CUDA_R_32F));
-  const float one = 1, zero = 0;
-  auto call = [&](auto function, auto last) {
-    return function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, a, x, &zero, y, CUDA_R_32F,
-                    CUSPARSE_SPMV_ALG_DEFAULT, last);
-  };
-  size_t bytes;
-  SPARSE(call(cusparseSpMV_bufferSize, &bytes));
-  char* scratch = allocate<char>(bytes);
-  SPARSE(call(cusparseSpMV_preprocess, scratch));
+  SparseProduct product(r.vertices, values.size(), r.offsets, r.sources, upload(values), r.ranks, sums);
+  product.preprocess();
   fill_bytes(sums, 0, r.vertices);
 
   u32 rounds = 0, blocks = resident_blocks(update, div_ceil(r.vertices, THREADS));
@@ -225,7 +204,7 @@ void measure_cusparse(Ranking r, const std::vector<float>& values, Measure measu
     start<<<blocks, THREADS>>>(r, nullptr, totals);
     rounds = 0;
     do {
-      SPARSE(call(cusparseSpMV, scratch));
+      product.run();
       update<<<blocks, THREADS>>>(r, sums, totals, ++rounds);
     } while (r.goes_on(rounds, read_back(&totals[r.slot(rounds)].change)));
   };

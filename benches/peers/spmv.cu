@@ -27,10 +27,7 @@ __device__ float warp_sum(float sum) {
 }
 
 #ifndef __CUDACC_RDC__
-#include <cusparse.h>
-
-#define SPARSE(call) \
-  if (cusparseStatus_t status = (call)) stop(std::string(#call ": ") + cusparseGetErrorString(status))
+#include "sparse.cuh"
 
 __global__ void flat(Product p) {
   u32 row = thread_index();
@@ -78,27 +75,10 @@ void measure_all(const Peer& peer, Product p, const std::vector<u32>& offsets, P
       "flat-warp", poison, [&] { flat_warp<<<div_ceil(p.rows, THREADS / WARP), THREADS>>>(p); }, check);
   if (!peer.wants("cusparse")) return;
 
-  cusparseHandle_t handle;
-  cusparseConstSpMatDescr_t a;
-  cusparseConstDnVecDescr_t x;
-  cusparseDnVecDescr_t y;
-  SPARSE(cusparseCreate(&handle));
-  SPARSE(cusparseCreateConstCsr(&a, p.rows, p.rows, offsets.back(), p.offsets, p.indices, p.values,
-                                CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                CUDA_R_32F));
-  SPARSE(cusparseCreateConstDnVec(&x, p.rows, p.x, CUDA_R_32F));
-  SPARSE(cusparseCreateDnVec(&y, p.rows, p.y, CUDA_R_32F));
-  const float one = 1, zero = 0;
-  auto call = [&](auto function, auto last) {
-    return function(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, a, x, &zero, y, CUDA_R_32F,
-                    CUSPARSE_SPMV_ALG_DEFAULT, last);
-  };
-  size_t bytes;
-  SPARSE(call(cusparseSpMV_bufferSize, &bytes));
-  char* scratch = allocate<char>(bytes);
-  peer.measure("cusparse", poison, [&] { SPARSE(call(cusparseSpMV, scratch)); }, check);
-  SPARSE(call(cusparseSpMV_preprocess, scratch));
-  peer.measure("cusparse-preprocessed", poison, [&] { SPARSE(call(cusparseSpMV, scratch)); }, check);
+  SparseProduct product(p.rows, offsets.back(), p.offsets, p.indices, p.values, p.x, p.y);
+  peer.measure("cusparse", poison, [&] { product.run(); }, check);
+  product.preprocess();
+  peer.measure("cusparse-preprocessed", poison, [&] { product.run(); }, check);
 }
 
 #else
