@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use dynpar::{Buffer, Grid, HostKernel, Kernel, Module, Slice, Worklist, WorklistBuffer};
 use dynpar_kernels::quicksort::{
-    Frontier, Key, Segment, Sort, dynamic, flat, flat_start, most_tiles, naive, progress_words,
+    Frontier, Key, Segment, Sort, TILE_KEYS, dynamic, flat, flat_start, most_tiles, naive, progress_words,
 };
 use dynpar_kernels::tiles::{Copies, THREADS};
 
@@ -75,7 +75,8 @@ where
             Strategy::Flat | Strategy::FlatWarp => self.run_levels(sort),
             Strategy::Naive => tally.add(self.naive.launch::<naive<K>>(one_block, (sort,))?),
             Strategy::Dynamic => {
-                tally.add(self.module.launch::<dynamic<K>>(one_block, (sort, &mut self.tiles))?)
+                let grid = Grid::new(sort.keys.input.len().div_ceil(TILE_KEYS * THREADS), THREADS);
+                tally.add(self.module.launch::<dynamic<K>>(grid, (sort, &mut self.tiles))?)
             }
         }
     }

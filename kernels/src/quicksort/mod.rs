@@ -142,11 +142,12 @@ fn launch_for<K: Key>(scope: Scope, sort: Sort<K>, part: Segment) {
     }
 }
 
-/// The whole sort, from one block of [`THREADS`]. `tiles` needs room for [`most_tiles`].
+/// The whole sort, from blocks of [`THREADS`], best with a thread for each tile. `tiles` needs room for [`most_tiles`].
 #[kernel(instances(<u32>, <u64>))]
 pub fn dynamic<K: Key>(scope: Scope, sort: Sort<K>, tiles: Worklist<Segment>) {
     let whole = sort.whole();
-    block_share(whole.tiles()).for_each(|tile| tiles.push(whole.tile(tile)));
+    let own = (thread::index_1d()..whole.tiles()).step_by((thread::grid_dim_x() * THREADS) as usize);
+    own.for_each(|tile| tiles.push(whole.tile(tile)));
     tiles.run_blocks(scope, THREADS, move |_, level, task| {
         sort.step(task, move |part| block_share(part.tiles()).for_each(|tile| level.push(part.tile(tile))));
     });
