@@ -90,6 +90,10 @@ pub const HELPERS_IN_SMALL_GRID: f32 = 8.0;
 /// The same for `for_each_nested` in any grid. Its steps may each outlast a launch.
 pub const NESTED_HELPERS: f32 = 0.5;
 
+/// A grid that fills under one part in this many of the device hands even its short nested ranges to a child grid.
+/// Each takes room in the range queue, and an atomic.
+pub const SPARSE_GRID: f32 = 4.0;
+
 /// A grid's last blocks, of which every warp looks for offers, are this many threads for each multiprocessor. More
 /// keep later blocks from starting. For `for_each_nested`, whose parts take long, they are a device-full.
 pub const LAST_THREADS: u32 = 512;
@@ -116,6 +120,9 @@ pub const NESTED_BLOCKS: u32 = 4;
 /// The spans for each warp of that last grid. More end closer together, and each costs a claim and a search.
 pub const NESTED_SPANS: u32 = 32;
 
+/// A thread's sleep between looks at a site that is being made. Without one, its looks slow the thread that makes it.
+pub const SITE_NANOS: u32 = 200;
+
 /// The fewest steps of 32 indices for which a range that its site has no room for gets a grid of its own.
 pub const OWN_GRID_STEPS: u32 = 128;
 
@@ -135,12 +142,24 @@ pub const LONE_TESTS: u32 = 4;
 /// In a step of few indices, a warp takes up to 2 to the power of this many before more than an eighth of the warps
 /// get any. Fewer end their inner loops sooner, and more leave fewer warps to take turns at issuing instructions.
 pub const SPARSE_STEP_SHIFT: i32 = 3;
+/// That eighth, as a shift.
+pub const SPARSE_WARPS_SHIFT: i32 = 3;
 
 /// The team shares an inner loop of `warp_range` divided by this. Sharing costs the step a second barrier.
 pub const TEAM_RANGE_DIVISOR: u32 = 4;
 
 /// The most doublings of that length in a step where each warp has many turns, which even out longer loops.
 pub const TEAM_RANGE_DOUBLINGS: i32 = 2;
+/// They begin past 2 to the power of this many indices for each warp.
+pub const MANY_TURNS_SHIFT: i32 = 7;
+
+/// In `flat_map`, a warp shares nothing if it has at most this many quarters of the mean number of elements. More
+/// let the last warp end later, and fewer queue loops that gain nothing by it.
+pub const FAIR_QUARTERS: u64 = 6;
+
+/// From this mean length on, the loops of `flat_map` are widened to start and end at multiples of 32. Some lanes then
+/// idle, but a warp writes whole lines of memory.
+pub const WIDENED_LEN: u64 = 64;
 
 /// The bytes of values that a thread holds in one round of a scan, twice over. More make fewer rounds, and spill.
 pub const SCAN_BYTES: usize = 48;
@@ -183,6 +202,10 @@ pub const TEAM_BLOCKS: u32 = 8;
 pub const FULL_TEAM_TURNS: u32 = 16;
 /// The same if they do not, so that a larger grid has more threads.
 pub const TEAM_TURNS: u32 = 2;
+
+/// In a wide grid of `run_blocks`, a block draws its next ticket early while this many tasks are left for each block.
+/// That saves a trip to memory, but a task that waits behind a long one would delay the level's end.
+pub const EARLY_TICKET_TURNS: u32 = 8;
 
 /// How often a team's first block looks for the rest before it starts without them. Waiting longer gets a
 /// larger team on a busy device, and delays the first level.

@@ -24,9 +24,9 @@ pub struct BlockContext {
     pub stream_clock: u32,
     /// What the first thread tells the others.
     pub broadcast: [u32; 4],
-    /// The worklist task that it has taken for the block.
-    pub claimed: u32,
-    /// Not 0 if the grid parks. In a worklist's grid that does not, the tickets of its earlier levels.
+    /// In a worklist's team, the tickets for the tasks of its earlier levels.
+    pub tickets_used: u32,
+    /// Not 0 if the grid parks.
     pub parks: u32,
 }
 

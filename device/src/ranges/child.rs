@@ -6,18 +6,16 @@ use dynpar_macros::kernel;
 
 use super::job::Job;
 use super::launch::{Child, Plan, own_frame};
+use super::nested;
 use super::spans::{Aligned, Queued, Spans};
 use super::steps::Pace;
 use crate::abi::{Captured, MAX_ARG_BYTES, SHORT_WORDS};
-use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::Scope;
 use crate::runtime::context::outcome_word;
 use crate::runtime::kernel::Kernel;
-use crate::sharing::is_whole_warp;
-use crate::sharing::offer::on_one_lane;
 use crate::sharing::stage;
-use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_SPANS, NESTED_WARPS, RANGE_WARPS, REDUCTION_BLOCKS};
+use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_WARPS, RANGE_WARPS, REDUCTION_BLOCKS};
 use crate::warp::WARP_SIZE;
 use crate::{sys, thread};
 
@@ -56,10 +54,11 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total, lanes: u32
         }
     };
     let queued = |first_step| Queued::new(first_step, start, len, total, job);
-    let steps = len.div_ceil(WARP_SIZE);
+    // A site adds up steps, but for a nested loop single indices.
+    let (steps, per_step) = (len.div_ceil(WARP_SIZE), if J::NESTS { WARP_SIZE.into() } else { 1 });
     // SAFETY: only a `Scope` leads here. The room is this thread's, and is written whole.
     unsafe {
-        let room = child.reserve(code::<J>(), steps);
+        let room = child.reserve(code::<J>(), if J::NESTS { len } else { steps });
         if !room.address.is_null() {
             room.address.cast::<Queued<J>>().write(queued(room.first_step));
             return true;
@@ -67,7 +66,13 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total, lanes: u32
         let mut single =
             Single { plan: MaybeUninit::uninit(), range: queued(0), _padding: MaybeUninit::uninit() };
         size_of::<Single<J>>() <= MAX_ARG_BYTES
-            && child.launch_single(code::<J>(), (&raw mut single).cast(), steps, room.first_step, lanes)
+            && child.launch_single(
+                code::<J>(),
+                (&raw mut single).cast(),
+                steps,
+                room.first_step / per_step,
+                lanes,
+            )
     }
 }
 
@@ -102,25 +107,16 @@ unsafe fn run_span<J: Job>(scope: Scope, plan: Plan) {
         if thread::first() {
             outcome_word!(queued_ranges).fetch_add(len.into(), Relaxed);
         }
-        let last = range(len - 1);
-        // A nested body's cost varies too much for equal shares, so its warps claim one short span after another.
-        let warps = plan.warps as u32;
-        let spans = Spans::new(len, range, if J::NESTS { warps * NESTED_SPANS } else { warps });
+        let (own, warps) = (thread::index_1d() / WARP_SIZE, plan.warps as u32);
         let totals = || {
             let in_frame = own_frame().add(if site.is_some() { 0 } else { size_of::<Single<J>>() });
             if plan.totals.is_null() { in_frame } else { plan.totals }
         };
-        let mut own = thread::index_1d() / WARP_SIZE;
-        // The last block may have warps to spare.
-        if J::NESTS && own >= warps {
-            return;
-        }
-        while spans.run(scope, Pace::Long, own, totals) {
-            if !J::NESTS || !is_whole_warp() {
-                return;
-            }
-            const { assert!(!(J::NESTS && J::REDUCES)) };
-            own = warps + on_one_lane(|| Atomic::global(&raw mut (*last).steps_done).fetch_add(1, Relaxed));
+        const { assert!(!(J::NESTS && J::REDUCES)) };
+        if !J::NESTS {
+            Spans::new(len, range, warps).run(scope, Pace::Long, own, totals);
+        } else if own < warps {
+            nested::run(scope, len, range, own, warps);
         }
     }
 }

@@ -9,6 +9,7 @@ mod find;
 mod group;
 mod job;
 mod launch;
+mod nested;
 mod rests;
 mod room;
 mod route;

@@ -6,6 +6,7 @@ use crate::sharing::crowd::Crowd;
 use crate::tuning::{
     HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_RANGE,
     LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
+    SPARSE_GRID,
 };
 use crate::warp::{self, WARP_SIZE};
 
@@ -36,10 +37,16 @@ pub fn least_part(scope: Scope, nests: bool) -> u32 {
     ((long(scope, nests, Crowd::here(scope)) / PARTS_OF_LONG_RANGE) as u32).max(1)
 }
 
+#[inline(always)]
+fn is_sparse(crowd: Crowd) -> bool {
+    SPARSE_GRID * crowd.warps < crowd.resident_warps
+}
+
 /// Unless some lane's range is worth it, a warp keeps them all without asking [`choose`].
 #[inline(always)]
 pub fn is_worth_asking(scope: Scope, nests: bool, len: u32) -> bool {
-    len / WARP_SIZE >= (unit(scope, nests) / 2).max(1)
+    // Many short nested ranges may add up to too much.
+    len / WARP_SIZE >= (unit(scope, nests) / 2).max(1) || nests && len > 0 && is_sparse(Crowd::here(scope))
 }
 
 /// How many times more a warp takes on here than at the end of its grid, outside any loop's body. Work that is
@@ -61,7 +68,10 @@ pub fn patience(scope: Scope, nests: bool) -> u32 {
 #[inline(always)]
 pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     let (crowd, steps) = (Crowd::here(scope), len / WARP_SIZE);
-    let load = warp::reduce(steps.min(1 << 26), Sum);
+    let (load, least) = match nests && is_sparse(crowd) {
+        true => (warp::reduce(len.min(1 << 26), Sum) / WARP_SIZE, 0),
+        false => (warp::reduce(steps.min(1 << 26), Sum), LONE_RANGE),
+    };
     let helpers = match (nests, 2.0 * crowd.warps < crowd.resident_warps) {
         (true, _) => NESTED_HELPERS,
         (false, true) => HELPERS_IN_SMALL_GRID,
@@ -70,7 +80,7 @@ pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     // The cap bounds how long a float sum's chain of additions can get.
     let long = (long(scope, nests, crowd) * slack(scope, nests, crowd)).min(4096.0);
     let has_long = warp::any(warp::FULL_MASK, steps as f32 >= long);
-    if load as f32 > patience(scope, nests) as f32 * helpers.min(crowd.warps) && len > LONE_RANGE {
+    if load as f32 > patience(scope, nests) as f32 * helpers.min(crowd.warps) && len > least {
         Route::Child
     } else if has_long && steps >= least_part(scope, nests) {
         Route::Offer

@@ -16,10 +16,9 @@ use crate::reduction::Sum;
 use crate::runtime::{Scope, failure};
 use crate::sharing::board::{Claims, Key, MAX_PARTS, NoticeRef};
 use crate::sharing::crowd::Crowd;
-use crate::sharing::is_whole_warp;
 use crate::sharing::offer::{self, on_one_lane};
+use crate::sharing::{is_whole_warp, site};
 use crate::sys;
-use crate::tuning::LONE_RANGE;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 /// Some whole steps of one range, as they lie in a notice's payload.
@@ -269,14 +268,6 @@ impl Begun {
     }
 }
 
-/// How much of a queued range has gone to the child grid. [`begin`] keeps a nested loop's last indices, since its
-/// body wants a whole warp and a short step would not give it one.
-#[inline(always)]
-pub fn queued_len<J: Job>(len: u32) -> u32 {
-    const { assert!(LONE_RANGE >= WARP_SIZE, "a range that is routed to a child must have a whole step") };
-    if J::NESTS && can_share::<J>() { len - len % WARP_SIZE } else { len }
-}
-
 /// Sends each lane's range on its `route`: to a child grid, or with the others' into an offer.
 ///
 /// # Safety
@@ -285,15 +276,12 @@ pub fn queued_len<J: Job>(len: u32) -> u32 {
 #[inline(never)]
 pub unsafe fn begin<J: Job>(scope: Scope, route: Route, start: u32, len: u32, job: &MaybeUninit<J>) -> Begun {
     sys::mark_cold();
+    // Once a child grid is paid for, it is the cheaper way to share.
+    // SAFETY: only a `Scope` leads here.
+    let wants_child = route == Route::Child || route == Route::Offer && unsafe { site::any_is_open() };
     // SAFETY: a range with a route has indices.
-    let is_queued = route == Route::Child
-        && child::enqueue(
-            start,
-            queued_len::<J>(len),
-            unsafe { job.assume_init_read() },
-            J::NOTHING,
-            WARP_SIZE,
-        );
+    let is_queued =
+        wants_child && child::enqueue(start, len, unsafe { job.assume_init_read() }, J::NOTHING, WARP_SIZE);
     let is_offered =
         !is_queued && route != Route::Keep && len / WARP_SIZE >= route::least_part(scope, J::NESTS);
     let (steps, mut notice) =

@@ -14,22 +14,23 @@ use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 #[repr(C, align(16))]
 pub struct Queued<J: Job> {
-    first_step: u64,
-    start: u32,
-    len: u32,
+    /// The steps of the ranges before it. For a nested loop, their indices.
+    pub first: u64,
+    pub start: u32,
+    pub len: u32,
     /// In the last range of a nested loop, it counts the spans that the grid has claimed instead.
     pub steps_done: u32,
     /// Of what has run elsewhere, and then of the range's first span too.
     total: Aligned<J::Total>,
-    job: J,
+    pub job: J,
 }
 
 impl<J: Job> Queued<J> {
-    /// `first_step` counts the steps of the ranges before it, and `total` is that of any part that has run.
+    /// `total` is that of any part that has run.
     #[inline(always)]
-    pub fn new(first_step: u64, start: u32, len: u32, total: J::Total, job: J) -> Self {
+    pub fn new(first: u64, start: u32, len: u32, total: J::Total, job: J) -> Self {
         const { assert!(align_of::<Self>() <= 16, "captures and totals may be aligned to 16 bytes at most") };
-        Self { first_step, start, len, steps_done: 0, total: Aligned(total), job }
+        Self { first, start, len, steps_done: 0, total: Aligned(total), job }
     }
 }
 
@@ -42,22 +43,20 @@ pub struct Aligned<T>(T);
 ///
 /// A 64-bit division is a call, whose registers every kernel that makes it must reserve.
 #[derive(Clone, Copy)]
-struct Span {
+pub struct Span {
     units: u32,
     shift: u32,
 }
 
 impl Span {
-    /// At least as many steps as overlap their loads.
     #[inline(always)]
-    fn new<J: Job>(steps: u64, warps: u32) -> Self {
+    pub fn new(steps: u64, warps: u32) -> Self {
         let shift = (u64::BITS - steps.leading_zeros()).saturating_sub(31);
-        let units = (steps >> shift) as u32 / warps + 1;
-        Self { units: if J::NESTS { units } else { units.next_multiple_of(4) }, shift }
+        Self { units: (steps >> shift) as u32 / warps + 1, shift }
     }
 
     #[inline(always)]
-    fn steps(self) -> u64 {
+    pub fn steps(self) -> u64 {
         u64::from(self.units) << self.shift
     }
 
@@ -85,27 +84,29 @@ impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
     pub unsafe fn new(len: u32, range: F, count: u32) -> Self {
         let last = range(len - 1);
         // SAFETY: the caller's promise.
-        let steps = unsafe { (*last).first_step + u64::from((*last).len.div_ceil(WARP_SIZE)) };
-        Self { len, range, steps, span: Span::new::<J>(steps, count) }
+        let steps = unsafe { (*last).first + u64::from((*last).len.div_ceil(WARP_SIZE)) };
+        let Span { units, shift } = Span::new(steps, count);
+        // At least as many steps as overlap their loads.
+        Self { len, range, steps, span: Span { units: units.next_multiple_of(4), shift } }
     }
 
-    /// Runs the span `own`. False if there is none.
+    /// Runs the span `own`. There may be none.
     ///
     /// # Safety
     ///
     /// The whole warp must call it, and no other warp for that span. `totals` must give the same room to all, with a
     /// total for each span but the first.
     #[inline(always)]
-    pub unsafe fn run(&self, scope: Scope, pace: Pace, own: u32, totals: impl Fn() -> *mut u8) -> bool {
+    pub unsafe fn run(&self, scope: Scope, pace: Pace, own: u32, totals: impl Fn() -> *mut u8) {
         let Self { len, ref range, steps, span } = *self;
         let step = u64::from(own) * span.steps();
         if step >= steps {
-            return false;
+            return;
         }
         // SAFETY: the promises made here and to `new`. Of a range, only `total` and `steps_done` change.
         unsafe {
-            let mut nth = find(len, |nth| (*range(nth)).first_step <= step);
-            let mut skipped = (step - (*range(nth)).first_step) as u32;
+            let mut nth = find(len, |nth| (*range(nth)).first <= step);
+            let mut skipped = (step - (*range(nth)).first) as u32;
             let mut left = span.steps().min(steps - step);
             while left > 0 && is_whole_warp() {
                 let range = range(nth);
@@ -117,13 +118,12 @@ impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
                 (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
             }
         }
-        true
     }
 }
 
 /// The last of `len` ranges that `has_begun`, by a search that looks at 32 at a time. The whole warp calls it.
 #[inline(always)]
-fn find(mut len: u32, has_begun: impl Fn(u32) -> bool) -> u32 {
+pub fn find(mut len: u32, has_begun: impl Fn(u32) -> bool) -> u32 {
     let mut low = 0;
     while len > 1 {
         let stride = len.div_ceil(WARP_SIZE);
@@ -192,9 +192,8 @@ unsafe fn contribute<J: Job>(
                 return;
             }
             warp::sync_warp(FULL_MASK);
-            let first_step = (*range).first_step;
-            let (first, last) =
-                (span.warp_of(first_step), span.warp_of(first_step + u64::from(all_steps - 1)));
+            let step = (*range).first;
+            let (first, last) = (span.warp_of(step), span.warp_of(step + u64::from(all_steps - 1)));
             total = J::merge((*range).total.0, gather::<J>(totals.add(first as usize), last - first));
         }
         if warp::lane_id() == 0 {

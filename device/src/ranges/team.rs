@@ -19,7 +19,9 @@ use crate::sharing::offer::on_one_lane;
 use crate::sharing::resident::{Signature, Team, WARPS, warp_in_block};
 use crate::sharing::{is_whole_warp, room, totals, warp_stage};
 use crate::sys::TEAM_THREADS;
-use crate::tuning::{SPARSE_STEP_SHIFT, TEAM_RANGE_DIVISOR, TEAM_RANGE_DOUBLINGS};
+use crate::tuning::{
+    MANY_TURNS_SHIFT, SPARSE_STEP_SHIFT, SPARSE_WARPS_SHIFT, TEAM_RANGE_DIVISOR, TEAM_RANGE_DOUBLINGS,
+};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 /// The queue's counter has its steps above this many bits of ranges. That is room for the steps of `MAX_RANGES`.
@@ -62,10 +64,11 @@ where
     let len = warp::shuffle(FULL_MASK, len, 0);
     // A warp takes a chunk of indices at a time. The fewer they are, the sooner their loops end.
     let load = load(team, len);
-    let shift = (load + 3).min(SPARSE_STEP_SHIFT).max(load).clamp(0, WARP_SIZE.ilog2() as i32) as u32;
+    let shift =
+        (load + SPARSE_WARPS_SHIFT).min(SPARSE_STEP_SHIFT).max(load).clamp(0, WARP_SIZE.ilog2() as i32)
+            as u32;
     let chunks = len.div_ceil(1 << shift);
-    // Neighbouring chunks go to different blocks, so that a run of heavy ones does too.
-    let mut chunk = warp_in_block() * team.blocks() + team.rank();
+    let mut chunk = team.interleaved(warp_in_block());
     while chunk < chunks {
         let first = chunk << shift;
         let has_index = warp::lane_id() < (len - first).min(1 << shift);
@@ -75,7 +78,7 @@ where
             break;
         }
         warp_stage::trim();
-        chunk = (WARPS + on_one_lane(|| team.turns().fetch_add(1, Relaxed))) * team.blocks() + team.rank();
+        chunk = team.interleaved(WARPS + on_one_lane(|| team.turns().fetch_add(1, Relaxed)));
     }
     loops.finish(signature)
 }
@@ -89,9 +92,15 @@ impl<J: Job> Loops<J> {
     /// [`finish`](Self::finish) with a signature that no step with another `J` has.
     #[inline(always)]
     pub unsafe fn new(team: Team, scope: Scope, indices: u32) -> Self {
-        let doublings = (load(team, indices) - 7).clamp(0, TEAM_RANGE_DOUBLINGS);
+        let doublings = (load(team, indices) - MANY_TURNS_SHIFT).clamp(0, TEAM_RANGE_DOUBLINGS);
         let long = (scope.warp_range / TEAM_RANGE_DIVISOR).clamp(WARP_SIZE, 1 << 15) << doublings;
         Self { team, scope, long, job: PhantomData }
+    }
+
+    /// Makes the calling warp run all its loops itself.
+    #[inline(always)]
+    pub fn keep_all(&mut self) {
+        self.long = u32::MAX;
     }
 
     /// Where the warps leave their totals, where the ranges lie, and how many fit.
@@ -183,12 +192,7 @@ impl<J: Job> Loops<J> {
         // for without capacity. Each warp has a span of its own, and the room has a total for each.
         unsafe {
             let spans = Spans::new(asked.min(capacity), |nth| ranges.add(nth as usize), self.team.warps());
-            spans.run(
-                self.scope,
-                Pace::InTeam,
-                warp_in_block() * self.team.blocks() + self.team.rank(),
-                || totals,
-            );
+            spans.run(self.scope, Pace::InTeam, self.team.interleaved(warp_in_block()), || totals);
         }
         self.team.meet(signature);
         true

@@ -48,7 +48,7 @@ pub unsafe fn run_on_warp<J: Job>(scope: Scope, start: u32, len: u32, job: Maybe
     // The warp's own work comes first, which gives helpers time to find the offer.
     // A longer range would have been cut into parts.
     let pace = if can_share::<J>() { Pace::Short } else { Pace::Long };
-    let taken = if begun.is_queued() { shared::queued_len::<J>(len) } else { begun.steps() * WARP_SIZE };
+    let taken = if begun.is_queued() { len } else { begun.steps() * WARP_SIZE };
     // SAFETY: the caller's promise.
     let Some(total) = (unsafe { run_kept(scope, start + taken, len - taken, job, pace) }) else {
         return;

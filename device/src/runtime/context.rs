@@ -36,7 +36,7 @@ pub fn open_scoped(header: &Header, kernel: &'static KernelInfo) {
         stream_clock: 0,
         door: 0,
         broadcast: [0; 4],
-        claimed: 0,
+        tickets_used: 0,
         parks: 0,
     };
     // SAFETY: the block's own memory, which no other thread touches before the barrier.
@@ -114,15 +114,9 @@ pub fn parks() -> Atomic<u32, true> {
     field(offset_of!(BlockContext, parks))
 }
 
-/// The context has no word to spare. All threads have read `parks` before any task runs.
 #[inline(always)]
 pub fn tickets_used() -> Atomic<u32, true> {
-    parks()
-}
-
-#[inline(always)]
-pub fn claimed() -> Atomic<u32, true> {
-    field(offset_of!(BlockContext, claimed))
+    field(offset_of!(BlockContext, tickets_used))
 }
 
 #[inline(always)]

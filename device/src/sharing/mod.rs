@@ -57,3 +57,9 @@ pub fn identity<T: 'static>() -> u64 {
     TypeId::of::<T>().hash(&mut bits);
     bits.finish()
 }
+
+/// `first`, `first + stride` and so on, below `end`. `step_by` would count in 64 bits, and divide to find its length.
+#[inline(always)]
+pub fn strided(first: u32, stride: u32, end: u32) -> impl Iterator<Item = u32> {
+    core::iter::successors(Some(first), move |at| at.checked_add(stride)).take_while(move |&at| at < end)
+}

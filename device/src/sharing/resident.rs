@@ -170,6 +170,13 @@ impl Team {
         self.rank() * WARPS + warp_in_block()
     }
 
+    /// The block's `nth` piece of work, where neighbouring pieces go to different blocks. So a few pieces get many
+    /// multiprocessors, and so does a run of heavy ones.
+    #[inline(always)]
+    pub fn interleaved(self, nth: u32) -> u32 {
+        nth * self.blocks() + self.rank()
+    }
+
     /// True for one thread of the team.
     #[inline(always)]
     pub fn is_leader(self) -> bool {

@@ -10,6 +10,7 @@ use crate::atomic::Atomic;
 use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::runtime::context;
 use crate::sys;
+use crate::tuning::SITE_NANOS;
 
 /// A part of the arena, from the range queue on, that hands out memory aligned to 16 bytes.
 pub trait Room {
@@ -74,7 +75,7 @@ fn address(header: &Header, place: u32) -> *mut u8 {
 fn await_place(word: Atomic<u32>) -> u32 {
     loop {
         match word.load(Relaxed) {
-            UNSET | BEING_SET => sys::pause(),
+            UNSET | BEING_SET => sys::sleep(SITE_NANOS),
             place => return place,
         }
     }
@@ -85,6 +86,17 @@ fn place_of(header: &Header, memory: Option<*mut u8>) -> u32 {
     memory.map_or(NO_ROOM, |memory| {
         FIRST_PLACE + ((memory.addr() - address(header, FIRST_PLACE).addr()) / 16) as u32
     })
+}
+
+/// Whether the running grid seems to have a site, and so will be followed by a child grid.
+///
+/// # Safety
+///
+/// The running kernel must have a `Scope`.
+#[inline(always)]
+pub unsafe fn any_is_open() -> bool {
+    // SAFETY: the caller's promise.
+    !matches!(unsafe { FrameRef::of(context::header()) }.sites().load(Relaxed), UNSET | NO_ROOM)
 }
 
 /// The running grid's site for `code`, whose ranges take `bytes` each. Whoever makes it calls `launch`, which
@@ -160,10 +172,12 @@ pub unsafe fn reserve<R: Room>(site: *mut Site, bytes: u32, steps: u32) -> Optio
     (count_of(before) < MAX_RANGES).then_some(())?;
     let (segment, position) = locate(count_of(before));
     if segment > 0 && position == 0 {
-        let place = match await_place(segment_word(segment - 1)) {
-            NO_ROOM => NO_ROOM,
-            _ => place_of(header, R::allocate(u64::from(FIRST_SEGMENT << segment) * u64::from(bytes))),
-        };
+        // Segments are allocated side by side, but one counts only if all before it do.
+        let allocate =
+            || place_of(header, R::allocate(u64::from(FIRST_SEGMENT << segment) * u64::from(bytes)));
+        let earlier = segment_word(segment - 1);
+        let place = if earlier.load(Relaxed) == NO_ROOM { NO_ROOM } else { allocate() };
+        let place = if await_place(earlier) == NO_ROOM { NO_ROOM } else { place };
         segment_word(segment).store(place, Relaxed);
     }
     let place = await_place(segment_word(segment));

@@ -144,16 +144,28 @@ pub fn flush() {
     thread::sync_threads();
     context::stage().store(0, Relaxed);
     let (first, tasks) = (field!(stage, first: u32).load(Relaxed), field!(stage, tasks: u64).load(Relaxed));
-    let mut at = thread::thread_idx_x();
-    while at < len.min(capacity.wrapping_sub(first)) * task_words {
-        // SAFETY: a staged word, which goes below the level's capacity.
+    let to = (tasks as *mut u32).wrapping_add(first as usize * task_words as usize);
+    let count = len.min(capacity.wrapping_sub(first)) * task_words;
+    // SAFETY: the push that claimed the stage described its list, and the places from `first` on are the block's.
+    unsafe { copy_out(words(stage), to, count, thread::thread_idx_x(), thread::block_dim_x()) };
+}
+
+/// Does the part of thread `own`, of `threads`, in copying `count` staged words to a list.
+///
+/// # Safety
+///
+/// `from` must be shared memory and `to` global, each with that many words.
+#[inline(always)]
+pub unsafe fn copy_out(from: *mut u32, to: *mut u32, count: u32, mut own: u32, threads: u32) {
+    while own < count {
+        sys::keep_rolled();
+        // SAFETY: the caller's promise.
         unsafe {
-            let to = (tasks as *mut u32).add(first as usize * task_words as usize + at as usize);
             memory::store::<u32, false>(
-                to,
-                memory::load::<u32, true>(words(stage).wrapping_add(at as usize)),
+                to.add(own as usize),
+                memory::load::<u32, true>(from.wrapping_add(own as usize)),
             );
         }
-        at += thread::block_dim_x();
+        own += threads;
     }
 }

@@ -202,7 +202,7 @@ fn flush_from(least: u32) {
         let pushes = len.load(Relaxed);
         // The vote keeps a lane from pushing again before all have looked.
         if warp::any(FULL_MASK, pushes >= least) {
-            copy_out(stages, words, pushes.min(aim!(stages, room: u32).load(Relaxed)));
+            empty(stages, words, pushes.min(aim!(stages, room: u32).load(Relaxed)));
             len.store(0, Relaxed);
             warp::sync_warp(FULL_MASK);
         }
@@ -211,7 +211,7 @@ fn flush_from(least: u32) {
 }
 
 #[inline(always)]
-fn copy_out(stages: *mut Stages, words: *mut u32, len: u32) {
+fn empty(stages: *mut Stages, words: *mut u32, len: u32) {
     let (counter, tasks) = (aim!(stages, counter: u64).load(Relaxed), aim!(stages, tasks: u64).load(Relaxed));
     let (capacity, task_words) =
         (aim!(stages, capacity: u32).load(Relaxed), aim!(stages, task_words: u32).load(Relaxed));
@@ -219,14 +219,8 @@ fn copy_out(stages: *mut Stages, words: *mut u32, len: u32) {
     let counter = unsafe { Atomic::global(counter as *mut u64) };
     let first =
         on_one_lane(|| stage::length(counter.fetch_add(len.into(), Relaxed)).min(u32::MAX.into()) as u32);
-    let mut at = warp::lane_id();
-    while at < len.min(capacity.saturating_sub(first)) * task_words {
-        sys::keep_rolled();
-        // SAFETY: a staged word, which goes below the level's capacity.
-        unsafe {
-            let to = (tasks as *mut u32).add(first as usize * task_words as usize + at as usize);
-            memory::store::<u32, false>(to, memory::load::<u32, true>(words.wrapping_add(at as usize)));
-        }
-        at += WARP_SIZE;
-    }
+    let to = (tasks as *mut u32).wrapping_add(first as usize * task_words as usize);
+    let count = len.min(capacity.saturating_sub(first)) * task_words;
+    // SAFETY: staged words, which go below the level's capacity.
+    unsafe { stage::copy_out(words, to, count, warp::lane_id(), WARP_SIZE) };
 }

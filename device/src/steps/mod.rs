@@ -17,6 +17,7 @@ use crate::ranges::{Reduce, run_strided};
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
 use crate::sharing::resident::{Signature, Team, warp_in_block};
+use crate::sharing::strided;
 use crate::sys;
 use crate::warp::{self, WARP_SIZE};
 
@@ -125,7 +126,8 @@ impl Steps {
             // SAFETY: `enter` has gathered the warp.
             unsafe { run_loops(team, scope, range.start, len_of(&range), visit) };
         } else {
-            for index in own_indices(team, &range) {
+            let (first, stride) = stripe(team);
+            for index in strided(range.start.saturating_add(first), stride, range.end) {
                 _ = body(StepScope(scope), index);
             }
             team.meet(Signature::new::<B>(range.start, len_of(&range)));
@@ -172,15 +174,7 @@ impl Steps {
 /// Where the calling thread's share of a range starts, and how far apart its indices lie.
 #[inline(always)]
 fn stripe(team: Team) -> (u32, u32) {
-    // Neighbouring warps' indices go to different blocks, so that a short range gets many multiprocessors.
-    ((warp_in_block() * team.blocks() + team.rank()) * WARP_SIZE + warp::lane_id(), team.warps() * WARP_SIZE)
-}
-
-#[inline(always)]
-fn own_indices(team: Team, &Range { start, end }: &Range<u32>) -> impl Iterator<Item = u32> {
-    let (first, stride) = stripe(team);
-    core::iter::successors(start.checked_add(first), move |at| at.checked_add(stride))
-        .take_while(move |&at| at < end)
+    (team.interleaved(warp_in_block()) * WARP_SIZE + warp::lane_id(), team.warps() * WARP_SIZE)
 }
 
 /// [`Steps::reduce`], not counted as a step.

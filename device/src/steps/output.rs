@@ -14,6 +14,7 @@ use crate::sharing::resident::Signature;
 use crate::sharing::totals::Totals;
 use crate::slice::SliceMut;
 use crate::thread;
+use crate::tuning::{FAIR_QUARTERS, WIDENED_LEN};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 impl Steps {
@@ -124,7 +125,11 @@ impl Steps {
         let count = self.require_room(all, out.len());
 
         // SAFETY: `enter` has gathered the warp, whose lanes have the same rows. `E` settles the job's type.
-        let loops = unsafe { Loops::new(team, self.scope, indices) };
+        let mut loops = unsafe { Loops::new(team, self.scope, indices) };
+        if 4 * counted * u64::from(team.warps()) <= FAIR_QUARTERS * all {
+            loops.keep_all();
+        }
+        let pad = if all >= WIDENED_LEN * u64::from(indices) { WARP_SIZE - 1 } else { 0 };
         let mut next = before;
         for nth in rows() {
             let len = len_at(nth);
@@ -136,7 +141,16 @@ impl Steps {
             }
             loops.run((nth < own).then(|| {
                 let element = elements(first + nth, start..start + len);
-                (start..start + len, Each(move |at: u32| out.set(at, element(at - start))))
+                let write = move |at: u32| {
+                    if at.wrapping_sub(start) < len {
+                        out.set(at, element(at - start));
+                    }
+                };
+                let pad = if len > 0 { pad } else { 0 };
+                (
+                    start & !pad..(start + len).checked_next_multiple_of(pad + 1).unwrap_or(start + len),
+                    Each(write),
+                )
             }));
         }
         if next != before + counted {

@@ -16,7 +16,7 @@ use super::level::{self, is_runnable};
 use super::shape::{Shape, Share, Sizes};
 use super::storage::{self, Storage};
 use super::{Level, Worklist, claim};
-use crate::abi::{Captured, Grid};
+use crate::abi::{Captured, Grid, MAX_BLOCK_THREADS};
 use crate::admission::FrameRef;
 use crate::atomic::Ordering::Relaxed;
 use crate::children::stream::Place;
@@ -44,9 +44,12 @@ fn multiprocessors() -> u32 {
 
 #[inline(always)]
 fn tell(role: Role, share: Share) {
-    for (at, word) in [role as u32, share.tasks, share.rank, share.blocks].into_iter().enumerate() {
-        context::broadcast(at).store(word, Relaxed);
-    }
+    // A loop would keep these on the stack, and each level would wait for a trip to memory.
+    let store = |at, word| context::broadcast(at).store(word, Relaxed);
+    store(0, role as u32);
+    store(1, share.tasks);
+    store(2, share.rank);
+    store(3, share.blocks);
 }
 
 #[inline(always)]
@@ -89,6 +92,8 @@ pub fn launch_crew<T: Pod, S: Shape<T>>(
     let blind = multiprocessors() * if S::OWNS_BLOCK { resident } else { BLIND_BLOCKS };
     let sizes = shape.sizes();
     let blocks = match tasks {
+        // Its blocks beyond a team's must all start and leave, so it has only those that are sure to find registers.
+        None if S::OWNS_BLOCK => blind.div_ceil(RESIDENT_THREADS / MAX_BLOCK_THREADS).max(sizes.team),
         None => blind,
         Some(tasks) if tasks <= sizes.team_tasks => sizes.team_for(tasks),
         Some(tasks) if S::OWNS_BLOCK => tasks.min(blind),

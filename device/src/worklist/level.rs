@@ -5,6 +5,7 @@ use super::storage::Storage;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context::{self, outcome_word};
 use crate::runtime::failure;
+use crate::sys;
 
 /// Whether a level of `tasks` tasks can run.
 #[inline(always)]
@@ -24,7 +25,8 @@ pub fn begin(list: Storage, level: u32, rank: u32) {
 /// Counts a level for the report.
 #[inline(always)]
 pub fn count() {
-    outcome_word!(levels).fetch_add(1, Relaxed);
+    // SAFETY: a word of the outcome, which outlives the launch and is only used atomically.
+    unsafe { sys::add_unanswered(&raw mut (*context::outcome()).levels, 1) };
 }
 
 /// Ends a run at a level that cannot run. If that has `tasks`, the host hears why.

@@ -2,6 +2,7 @@
 //!
 //! `README.md` in this folder says why no task is lost.
 
+mod blocks;
 mod buckets;
 mod claim;
 mod crew;
@@ -17,11 +18,12 @@ use core::panic::Location;
 
 use bytemuck::Pod;
 
+use self::blocks::PerBlock;
 pub use self::buckets::Bucket;
 use self::claim::Call;
 use self::ranges::PerIndex;
 pub use self::resident::Frontier;
-use self::shape::{PerBlock, PerThread, Shape};
+use self::shape::{PerThread, Shape};
 use self::storage::Storage;
 use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
 use crate::atomic::Ordering::Relaxed;

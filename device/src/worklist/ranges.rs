@@ -11,12 +11,12 @@ use bytemuck::Pod;
 
 use super::level::is_runnable;
 use super::resident::{Run, enter};
-use super::shape::{Shape, Share, Sizes, strided};
+use super::shape::{Shape, Share, Sizes};
 use super::{Level, Worklist, crew};
 use crate::ranges::{Each, Remainder, run_or_enqueue};
 use crate::runtime::{Scope, context};
-use crate::sharing::is_whole_warp;
 use crate::sharing::warp_stage::{self, Track};
+use crate::sharing::{is_whole_warp, strided};
 use crate::tuning::{LEVEL_THREADS, RANGES_PER_WARP, THIN_LEVELS};
 use crate::warp::{self, WARP_SIZE};
 use crate::{steps, thread};
