@@ -1,5 +1,6 @@
 //! The CPU back end, on `dynpar-cpu`.
 
+pub mod approximate;
 mod memory;
 #[cfg(test)]
 pub mod model;

@@ -1,5 +1,6 @@
 //! NVIDIA GPUs, through PTX.
 
+pub mod approximate;
 mod block;
 #[cfg_attr(not(feature = "rust-cuda"), path = "stock.rs")]
 #[cfg_attr(feature = "rust-cuda", path = "rust_cuda.rs")]
