@@ -1,6 +1,8 @@
 //! What [`println!`](crate::println) expands to.
 //!
-//! `core::fmt` needs calls through pointers and kilobytes of stack, which a GPU thread does not have.
+//! `core::fmt` needs calls through pointers and kilobytes of stack, so the usual values are printed without it.
+
+use core::fmt;
 
 use crate::{math, sys};
 
@@ -107,6 +109,12 @@ impl Line {
         self.number(negative, spec, |line| line.digits(magnitude, if spec.hex { 16 } else { 10 }, 1));
     }
 
+    /// A value whose formatting fails ends there.
+    #[inline(never)]
+    pub fn format(&mut self, arguments: fmt::Arguments) {
+        _ = fmt::write(self, arguments);
+    }
+
     pub fn finish(&mut self) {
         let len = self.len.min(CAPACITY - 2);
         (self.bytes[len], self.bytes[len + 1]) = (b'\n', 0);
@@ -114,10 +122,38 @@ impl Line {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot print `{Self}`",
-    note = "it prints numbers, `bool`, `char` and `&str`"
-)]
+impl fmt::Write for Line {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.bytes().for_each(|byte| self.byte(byte));
+        Ok(())
+    }
+}
+
+/// Its `print` is the inherent one if `T` is [`Print`], and else that of [`Unknown`].
+pub struct Value<'a, T: ?Sized>(pub &'a T);
+
+impl<T: Print> Value<'_, T> {
+    /// Leaves nothing for `core::fmt`.
+    #[inline(always)]
+    pub fn print(self, line: &mut Line, spec: Spec) -> Option<u8> {
+        self.0.print(line, spec);
+        None
+    }
+}
+
+pub trait Unknown<'a, T: ?Sized> {
+    /// Gives the value back, for `core::fmt`.
+    fn print(self, line: &mut Line, spec: Spec) -> Option<&'a T>;
+}
+
+impl<'a, T: ?Sized> Unknown<'a, T> for Value<'a, T> {
+    #[inline(always)]
+    fn print(self, _: &mut Line, _: Spec) -> Option<&'a T> {
+        Some(self.0)
+    }
+}
+
+/// What is printed without `core::fmt`.
 pub trait Print {
     fn print(&self, line: &mut Line, spec: Spec);
 }

@@ -1,24 +1,35 @@
-//! `println!`: a format string as a row of calls, so that a GPU needs no `core::fmt`.
+//! `println!`: a format string as a row of calls, so that a GPU needs no `core::fmt` for a simple line.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Error, Expr, Ident, Lit, LitStr, Result, Token};
-
-const SUPPORTED: &str =
-    "a kernel prints `{}` or `{name}`, with a width, a precision or `x`, as in `{:08x}` and `{value:6.2}`";
+use syn::{Expr, Ident, Lit, LitStr, Result, Token};
 
 pub fn expand(input: TokenStream) -> Result<TokenStream> {
-    let mut values = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input)?.into_iter();
+    let line = Ident::new("line", Span::mixed_site());
+    let values = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input.clone())?;
+    // The compiler takes every other line, and explains any mistake in it.
+    let calls =
+        simple_calls(values, &line).unwrap_or_else(|| quote!(#line.format(::core::format_args!(#input));));
+    Ok(quote!({
+        #[allow(unused_imports)]
+        use ::dynpar_device::print::Unknown as _;
+        let mut #line = ::dynpar_device::print::Line::default();
+        #calls
+        #line.finish();
+    }))
+}
+
+/// None unless all braces are `{}` or `{name}`, with no more than a width, a precision and `x`.
+fn simple_calls(values: Punctuated<Expr, Token![,]>, line: &Ident) -> Option<TokenStream> {
+    let mut values = values.into_iter();
     let format = match values.next() {
         None => LitStr::new("", Span::call_site()),
         Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. })) => format,
-        Some(other) => return Err(Error::new_spanned(other, "expected a format string")),
+        Some(_) => return None,
     };
-    let refuse = |message: &str| Error::new(format.span(), message);
-    let line = Ident::new("line", Span::mixed_site());
-    let (mut calls, mut text) = (Vec::new(), String::new());
+    let (mut calls, mut text) = (TokenStream::new(), String::new());
     let source = format.value();
     let mut rest = source.as_str();
     while let Some(next) = rest.chars().next() {
@@ -26,19 +37,24 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
             text.push(next);
             rest = &rest[2..];
         } else if next == '{' || next == '}' {
-            let (inside, after) = rest
-                .strip_prefix('{')
-                .and_then(|rest| rest.split_once('}'))
-                .ok_or_else(|| refuse("unmatched brace: write `{{` or `}}` to print one"))?;
+            let (inside, after) = rest.strip_prefix('{')?.split_once('}')?;
             let (name, spec) = inside.split_once(':').unwrap_or((inside, ""));
             let value = if name.is_empty() {
-                values.next().ok_or_else(|| refuse("more `{}` than values"))?.into_token_stream()
+                values.next().filter(|value| !matches!(value, Expr::Assign(_)))?.into_token_stream()
             } else {
-                let name: Ident = syn::parse_str(name).map_err(|_| refuse(SUPPORTED))?;
-                Ident::new(&name.to_string(), format.span()).into_token_stream()
+                let mut name: Ident = syn::parse_str(name).ok()?;
+                name.set_span(format.span());
+                name.into_token_stream()
             };
-            let spec = parse_spec(spec).ok_or_else(|| refuse(SUPPORTED))?;
-            calls.push(quote!(#line.text(#text); ::dynpar_device::print::Print::print(&(#value), &mut #line, #spec);));
+            let (braces, spec) = (format!("{{:{spec}}}"), parse_spec(spec)?);
+            calls.extend(quote! {
+                #line.text(#text);
+                if let ::core::option::Option::Some(__unknown) =
+                    ::dynpar_device::print::Value(&(#value)).print(&mut #line, #spec)
+                {
+                    #line.format(::core::format_args!(#braces, __unknown));
+                }
+            });
             text.clear();
             rest = after;
         } else {
@@ -46,15 +62,7 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
             rest = &rest[next.len_utf8()..];
         }
     }
-    if let Some(extra) = values.next() {
-        return Err(Error::new_spanned(extra, "no `{}` is left for this value"));
-    }
-    Ok(quote!({
-        let mut #line = ::dynpar_device::print::Line::default();
-        #(#calls)*
-        #line.text(#text);
-        #line.finish();
-    }))
+    values.next().is_none().then(|| quote!(#calls #line.text(#text);))
 }
 
 fn parse_spec(spec: &str) -> Option<TokenStream> {
@@ -96,16 +104,18 @@ mod tests {
     }
 
     #[test]
-    fn mistakes_are_explained() {
-        for (input, message) in [
-            (quote!("{:?}", 1), SUPPORTED),
-            (quote!("{0}", 1), SUPPORTED),
-            (quote!("{}"), "more `{}` than values"),
-            (quote!("", 1), "no `{}` is left"),
-            (quote!("{"), "unmatched brace"),
-            (quote!(text), "expected a format string"),
+    fn any_other_line_goes_to_the_compiler_whole() {
+        for input in [
+            quote!("{} {:?}", 1, 2),
+            quote!("{0}", 1),
+            quote!("{a}", a = 1),
+            quote!("{}", a = 1),
+            quote!("{}"),
+            quote!("{"),
+            quote!(concat!("a", "b")),
         ] {
-            assert!(expand(input).unwrap_err().to_string().starts_with(message));
+            let expansion = expand(input.clone()).unwrap().to_string();
+            assert!(expansion.contains(&quote!(format_args!(#input)).to_string()), "{expansion}");
         }
     }
 }
