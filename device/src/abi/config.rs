@@ -70,6 +70,7 @@ impl From<Dim3> for [u32; 3] {
 /// use dynpar_device::Grid;
 ///
 /// assert_eq!(Grid::for_len(1000), Grid::new(4, 256));
+/// assert_eq!(Grid::covering([0.5; 1000].len()), Grid::new(4, 256));
 /// assert_eq!(Grid::new((8, 8), (16, 16)).with_shared_bytes(1024).shared_bytes, 1024);
 /// ```
 #[repr(C)]
@@ -95,6 +96,13 @@ impl Grid {
     #[inline(always)]
     pub fn for_len(len: u32) -> Self {
         Self::new(len.div_ceil(256), 256)
+    }
+
+    /// [`for_len`](Self::for_len) for a `usize`, such as a buffer's length on the host. Threads are numbered in a
+    /// `u32`, so a launch for more than `u32::MAX` items fails with [`LaunchError::GridTooLarge`].
+    #[inline(always)]
+    pub fn covering(len: usize) -> Self {
+        u32::try_from(len).map_or(Self::new(u32::MAX, 256), Self::for_len)
     }
 
     /// The same grid with `bytes` of dynamic shared memory for each block.
