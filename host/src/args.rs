@@ -1,7 +1,7 @@
 //! What the host may pass for a kernel's parameters.
 
 use bytemuck::Pod;
-use dynpar_device::{KernelArg, Slice, SliceMut, Worklist};
+use dynpar_device::{Slice, SliceMut, Worklist};
 
 use crate::{Buffer, WorklistBuffer};
 
@@ -16,7 +16,7 @@ pub trait IntoArg<T> {
     fn into_arg(self) -> T;
 }
 
-impl<T: KernelArg> IntoArg<T> for T {
+impl<T: Copy> IntoArg<T> for T {
     fn into_arg(self) -> T {
         self
     }

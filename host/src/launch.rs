@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use dynpar_device::__private::{DRAIN_THREADS, Drain, ParamsOf, name_of};
+use dynpar_device::ArgList;
 use dynpar_device::abi::{Header, Params};
-use dynpar_device::{ArgList, KernelArg};
 
 use crate::backend::{Call, Native, Reach};
 use crate::runtime::{Addresses, Flight, Needs, Request, Timeline, Uses};
@@ -74,8 +74,9 @@ impl<'a> Launcher<'a> {
             },
             (true, true) => return Err(Error::CooperativeScope { kernel: kernel.into() }),
         };
-        let (args, mut uses) = (args.into_args().pack(), Uses::default());
-        args.visit(&mut uses);
+        let (args, mut uses) = (args.into_args(), Uses::default());
+        K::visit(&args, &mut uses);
+        let args = args.pack();
 
         self.submit(&call, kernel, needs, &uses, |stream, Addresses { outcome, arena, budget }| {
             let multiprocessors = module.device.context().info.multiprocessors;

@@ -1,54 +1,58 @@
 //! `#[derive(KernelArg)]`.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Meta, Result, Token, Type, parse_quote, parse_quote_spanned};
+use syn::{
+    Data, DataEnum, DeriveInput, Error, Fields, Meta, Result, Token, Type, parse_quote, parse_quote_spanned,
+};
+
+const STRUCT_REPRS: &[&str] = &["C", "transparent"];
+const ENUM_REPRS: &[&str] = &["u32", "C", "u8", "u16", "u64", "usize", "i8", "i16", "i32", "i64", "isize"];
 
 pub fn expand(input: TokenStream) -> Result<TokenStream> {
     let input: DeriveInput = syn::parse2(input)?;
     let ident = &input.ident;
-    let Data::Struct(data) = &input.data else {
-        return Err(Error::new_spanned(
-            ident,
-            "only a struct can derive `KernelArg`: pass a number, or a `repr(C)` struct that holds one",
-        ));
-    };
     if let Some(lifetime) = input.generics.lifetimes().next() {
         return Err(Error::new_spanned(
             lifetime,
             "a kernel argument borrows nothing: hold a `Slice<T>` or a `SliceMut<T>` instead of a reference",
         ));
     }
-    check_layout(&input)?;
+    let (fields, variants, reprs) = match &input.data {
+        Data::Struct(data) => (&data.fields, TokenStream::new(), STRUCT_REPRS),
+        Data::Enum(data) => (&Fields::Unit, variants_of(data)?, ENUM_REPRS),
+        Data::Union(_) => {
+            return Err(Error::new_spanned(ident, "only a struct or an enum can derive `KernelArg`"));
+        }
+    };
+    check_layout(&input, reprs)?;
 
     // Bounding the fields, not the parameters, admits a `Slice<T>` whose `T` is no argument itself.
     let mut generics = input.generics.clone();
     if !generics.params.is_empty() {
         let predicates = &mut generics.make_where_clause().predicates;
         predicates.push(parse_quote!(Self: ::core::marker::Copy + 'static));
-        for ty in data.fields.iter().map(|field| &field.ty) {
+        let is_generic = |ty: &&Type| {
+            input.generics.type_params().any(|parameter| mentions(ty.to_token_stream(), &parameter.ident))
+        };
+        for ty in fields.iter().map(|field| &field.ty).filter(is_generic) {
             predicates.push(parse_quote_spanned!(ty.span()=> #ty: ::dynpar_device::KernelArg));
         }
     }
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    let visits = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
-        let ty = &field.ty;
-        let visit = quote_spanned!(ty.span()=> <#ty as ::dynpar_device::KernelArg>::visit);
-        quote!(#visit(&self.#member, __visitor);)
-    });
-    let layouts = data.fields.iter().zip(data.fields.members()).map(|(field, member)| {
-        let (ty, name) = (&field.ty, quote!(#member).to_string());
-        let (layout, elements) =
-            (quote_spanned!(ty.span()=> <#ty as ::dynpar_device::KernelArg>::LAYOUT), elements_of(ty));
-        quote!(.text(#name).part(#layout).part(#elements))
+    let members = || fields.iter().map(|field| &field.ty).zip(fields.members());
+    let visits = members().map(|(ty, member)| visit(ty, quote!(self.#member)));
+    let layouts = members().map(|(ty, member)| {
+        let (name, layout) = (quote!(#member).to_string(), layout_of(ty));
+        quote!(.text(#name).part(#layout))
     });
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #impl_generics ::dynpar_device::KernelArg for #ident #type_generics #where_clause {
             const LAYOUT: ::dynpar_device::abi::Fingerprint =
-                ::dynpar_device::abi::Fingerprint::of_shape::<Self>() #(#layouts)*;
+                ::dynpar_device::abi::Fingerprint::of_shape::<Self>() #(#layouts)* #variants;
 
             #[inline(always)]
             fn visit(&self, __visitor: &mut impl ::dynpar_device::ArgVisitor) {
@@ -58,16 +62,50 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
     })
 }
 
-/// An expression for the layout of what `ty` is a view of, if it is one.
-pub fn elements_of(ty: &Type) -> TokenStream {
+/// An expression for the layout of `ty`, with that of what it is a view of.
+pub fn layout_of(ty: &Type) -> TokenStream {
     quote!({
         #[allow(unused_imports)]
-        use ::dynpar_device::abi::Opaque as _;
-        ::dynpar_device::abi::Elements::<#ty>::LAYOUT
+        use ::dynpar_device::abi::{Opaque as _, PlainParameter as _};
+        ::dynpar_device::abi::Parameter::<#ty>::LAYOUT.part(::dynpar_device::abi::Elements::<#ty>::LAYOUT)
     })
 }
 
-fn check_layout(input: &DeriveInput) -> Result<()> {
+/// A statement that shows `value` to `__visitor`. It does not compile unless `ty` can be an argument.
+pub fn visit(ty: &Type, value: TokenStream) -> TokenStream {
+    // Named apart from its call, so that an error points at the type.
+    let call = quote_spanned!(ty.span()=> ::dynpar_device::abi::Parameter::<#ty>::visit);
+    quote!({
+        #[allow(unused_imports)]
+        use ::dynpar_device::abi::PlainParameter as _;
+        let __visit = #call;
+        __visit(&#value, __visitor);
+    })
+}
+
+fn mentions(tokens: TokenStream, name: &syn::Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Ident(ident) => ident == *name,
+        _ => false,
+    })
+}
+
+/// The calls that add each variant's name and number to a fingerprint.
+fn variants_of(data: &DataEnum) -> Result<TokenStream> {
+    let calls = data.variants.iter().map(|variant| {
+        if !variant.fields.is_empty() {
+            let message = "an enum that is a kernel argument has no fields: put them in a struct beside it";
+            return Err(Error::new_spanned(&variant.fields, message));
+        }
+        let (ident, name) = (&variant.ident, variant.ident.to_string());
+        Ok(quote!(.text(#name).number(Self::#ident {} as usize)))
+    });
+    calls.collect()
+}
+
+/// The type must have one of these `reprs`. The first is what the message suggests.
+fn check_layout(input: &DeriveInput, reprs: &[&str]) -> Result<()> {
     let mut is_fixed = false;
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
         for repr in attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)? {
@@ -77,7 +115,7 @@ fn check_layout(input: &DeriveInput) -> Result<()> {
                     "a kernel argument's fields must be aligned: remove `packed`",
                 ));
             }
-            is_fixed |= repr.path().is_ident("C") || repr.path().is_ident("transparent");
+            is_fixed |= reprs.iter().any(|name| repr.path().is_ident(name));
         }
     }
     if is_fixed {
@@ -85,7 +123,10 @@ fn check_layout(input: &DeriveInput) -> Result<()> {
     }
     Err(Error::new_spanned(
         &input.ident,
-        "a kernel argument must be laid out alike on the host and the GPU: add `#[repr(C)]`",
+        format!(
+            "a kernel argument must be laid out alike on the host and the GPU: add `#[repr({})]`",
+            reprs[0]
+        ),
     ))
 }
 
@@ -124,7 +165,8 @@ mod tests {
             ("struct S(u8);", "add `#[repr(C)]`"),
             ("#[repr(align(8))] struct S(u8);", "add `#[repr(C)]`"),
             ("#[repr(C, packed(2))] struct S(u8);", "remove `packed`"),
-            ("#[repr(C)] enum S { A }", "only a struct"),
+            ("enum S { A }", "add `#[repr(u32)]`"),
+            ("#[repr(u8)] enum S { A, B(u8) }", "has no fields"),
             ("#[repr(C)] union S { a: u8 }", "only a struct"),
             ("#[repr(C)] struct S<'a>(&'a u8);", "borrows nothing"),
         ] {

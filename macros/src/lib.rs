@@ -4,6 +4,7 @@
 mod kernel;
 mod kernel_arg;
 mod launch;
+mod pod;
 mod print;
 
 use proc_macro::TokenStream;
@@ -11,8 +12,8 @@ use proc_macro::TokenStream;
 /// Makes a function a kernel.
 ///
 /// The function becomes a type of the same name, which a launch names. Its first parameter may be
-/// a `Scope`, which lets it launch; up to 16 arguments follow, each a `KernelArg`. It returns
-/// nothing, and may be generic over types and constants.
+/// a `Scope`, which lets it launch; up to 16 arguments follow, each a `Pod` or a `KernelArg`. It
+/// returns nothing, and may be generic over types and constants.
 ///
 /// | option | meaning |
 /// | --- | --- |
@@ -46,18 +47,40 @@ pub fn try_launch(input: TokenStream) -> TokenStream {
 
 /// Prints a line from a kernel, of up to 254 bytes. A GPU's lines appear when the host next waits.
 ///
-/// It takes `{}` and `{name}` for numbers, `bool`, `char` and `&str`, with a width, a precision or
-/// `x`: `println!("row {row:4}: {:.3}", sum)`. A float without a precision gets up to six decimals.
+/// It takes all that `std`'s does. `{}` and `{name}` cost little for numbers, `bool`, `char` and `&str`, also with a
+/// width, a precision or `x`: `println!("row {row:4}: {:.3}", sum)`. In a line that has only such braces, a float
+/// without a precision gets up to six decimals.
+///
+/// All else, such as `{:?}`, `{:#x}` or a `Display` of your own, goes through `core::fmt`. On a GPU that takes
+/// registers and stack from the whole kernel, and the build warns of its calls through pointers.
 #[proc_macro]
 pub fn println(input: TokenStream) -> TokenStream {
     finish(print::expand(input.into()))
 }
 
-/// Lets a struct be a kernel's argument. It must be `Copy`, and `repr(C)` or `repr(transparent)`,
-/// and each field must be a `KernelArg`.
+/// Lets a `Copy` struct or enum be a kernel's argument.
+///
+/// A struct must be `repr(C)` or `repr(transparent)`. Each field must be a `KernelArg`, or else a `Pod` whose type is
+/// not generic. An enum must have no fields, and a `repr` such as `u32`.
 #[proc_macro_derive(KernelArg)]
 pub fn derive_kernel_arg(input: TokenStream) -> TokenStream {
     finish(kernel_arg::expand(input.into()))
+}
+
+macro_rules! bytemuck_derives {
+    ($($name:ident $function:ident = $derived:ident via $via:literal;)*) => {$(
+        #[doc = concat!("bytemuck's derive `", stringify!($derived), "`, for a crate that depends on `", $via, "`.")]
+        #[proc_macro_derive($name, attributes(bytemuck, zeroable))]
+        pub fn $function(input: TokenStream) -> TokenStream {
+            finish(pod::expand(input.into(), pod::Trait::$derived, $via))
+        }
+    )*};
+}
+bytemuck_derives! {
+    Pod derive_pod = Pod via "dynpar_device";
+    Zeroable derive_zeroable = Zeroable via "dynpar_device";
+    HostPod derive_host_pod = Pod via "dynpar";
+    HostZeroable derive_host_zeroable = Zeroable via "dynpar";
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

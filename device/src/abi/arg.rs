@@ -7,9 +7,11 @@ pub const MAX_ARG_BYTES: usize = 4032;
 
 /// A value that can travel to a kernel, from the host or from a parent.
 ///
-/// Numbers, `bool`, arrays, raw pointers and views of buffers are arguments, and so is a
-/// `repr(C)` struct of arguments that derives this trait. References are not: a child grid cannot
+/// Numbers, `bool`, arrays, raw pointers and views of buffers are arguments. So are a `repr(C)` struct of
+/// arguments and an enum without fields, if they derive this trait. References are not: a child grid cannot
 /// reach its parent's stack or shared memory.
+///
+/// Any [`Pod`](bytemuck::Pod) can be a kernel's parameter, or a field of such a struct, without this trait.
 ///
 /// ```
 /// use dynpar_device::{KernelArg, Slice};
@@ -19,6 +21,14 @@ pub const MAX_ARG_BYTES: usize = 4032;
 /// struct Signal {
 ///     samples: Slice<f32>,
 ///     rate: u16,
+///     window: Window,
+/// }
+///
+/// #[derive(Clone, Copy, KernelArg)]
+/// #[repr(u8)]
+/// enum Window {
+///     Flat,
+///     Hann,
 /// }
 /// ```
 ///
@@ -28,7 +38,7 @@ pub const MAX_ARG_BYTES: usize = 4032;
 /// the visitor every view and pointer that it holds. The derive checks all three.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel argument",
-    note = "pass numbers, arrays, `Slice` or `SliceMut`, or a `repr(C)` struct that derives `KernelArg`",
+    note = "pass numbers, arrays, `Slice` or `SliceMut`, or a struct or an enum that derives `KernelArg`",
     note = "a child grid cannot reach its parent's stack, shared memory or streams"
 )]
 pub unsafe trait KernelArg: Copy + 'static {
@@ -135,14 +145,11 @@ unsafe impl<T: 'static> KernelArg for *mut T {
     }
 }
 
-/// A tuple of up to 16 [`KernelArg`]s.
+/// A tuple of up to 16 arguments. The macro that declares a kernel checks what each may be.
 pub trait ArgList: Copy + 'static {
     /// The same values with C's layout, which a tuple does not promise.
     #[doc(hidden)]
-    type Packed: KernelArg;
-
-    #[doc(hidden)]
-    const LAYOUTS: &'static [Fingerprint] = &[];
+    type Packed: Copy + 'static;
 
     /// Each element's type, for messages.
     #[doc(hidden)]
@@ -178,10 +185,9 @@ macro_rules! arg_lists {
             }
         }
 
-        impl<$($ty: KernelArg),+> ArgList for ($($ty,)+) {
+        impl<$($ty: Copy + 'static),+> ArgList for ($($ty,)+) {
             type Packed = $packed<$($ty),+>;
 
-            const LAYOUTS: &'static [Fingerprint] = &[$($ty::LAYOUT),+];
             const TYPE_NAMES: &'static [fn() -> &'static str] = &[$(core::any::type_name::<$ty>),+];
 
             #[inline(always)]

@@ -28,6 +28,7 @@ mod frame;
 mod header;
 mod kernel_info;
 mod outcome;
+mod parameter;
 mod record;
 mod stream_kind;
 
@@ -43,6 +44,7 @@ pub(crate) use frame::*;
 pub use header::*;
 pub use kernel_info::*;
 pub use outcome::*;
+pub use parameter::*;
 pub(crate) use record::*;
 pub use stream_kind::*;
 

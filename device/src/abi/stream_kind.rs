@@ -6,13 +6,13 @@ use core::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StreamKind {
-    /// [`FireAndForget`].
+    /// [`FireAndForget`](crate::FireAndForget).
     FireAndForget,
-    /// [`Tail`].
+    /// [`Tail`](crate::Tail).
     Tail,
-    /// [`BlockStream`].
+    /// [`BlockStream`](crate::BlockStream).
     Block,
-    /// A [`Stream`].
+    /// A [`Stream`](crate::Stream).
     Named,
     /// One of the host's.
     Host,

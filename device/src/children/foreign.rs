@@ -1,9 +1,8 @@
 //! Child kernels that dynpar did not compile.
 
-use core::marker::PhantomData;
-
+use super::LocalPointers;
 use super::stream::LaunchStream;
-use crate::abi::{ArgList, Grid, KernelInfo, LaunchError};
+use crate::abi::{ArgList, Grid, KernelArg, KernelInfo, LaunchError};
 use crate::runtime::{Scope, context};
 use crate::sys;
 
@@ -12,14 +11,17 @@ use crate::sys;
 #[derive(Clone, Copy)]
 pub struct ForeignKernel<A> {
     entry: *const (),
-    _parameters: PhantomData<fn(A)>,
+    visit: fn(A, &mut LocalPointers),
 }
 
 impl<A> ForeignKernel<A> {
     #[doc(hidden)]
     #[inline(always)]
-    pub fn from_address(entry: *const ()) -> Self {
-        Self { entry, _parameters: PhantomData }
+    pub fn from_address(entry: *const ()) -> Self
+    where
+        A: ArgList<Packed: KernelArg>,
+    {
+        Self { entry, visit: |args, found| args.pack().visit(found) }
     }
 }
 
@@ -47,8 +49,8 @@ impl Scope {
             return Ok(());
         }
         grid.check(&const { KernelInfo::new::<A>("", false, crate::abi::MAX_BLOCK_THREADS, 0) }, 0)?;
+        super::check_pointers(|found| (kernel.visit)(args, found))?;
         let args = args.pack();
-        super::check_pointers(&args)?;
         super::check_shared(kernel.entry, grid.shared_bytes)?;
         context::note_launch();
         // SAFETY: the caller's promise.

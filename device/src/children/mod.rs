@@ -6,7 +6,7 @@ pub mod stream;
 pub mod transfer;
 
 use self::stream::{LaunchStream, Place};
-use crate::abi::{Access, ArgList, ArgVisitor, Grid, KernelArg, LaunchError};
+use crate::abi::{Access, ArgList, ArgVisitor, Grid, LaunchError};
 use crate::admission::{self, Request};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::{self, Scope, context};
@@ -30,9 +30,9 @@ impl ArgVisitor for LocalPointers {
 }
 
 #[inline(always)]
-fn check_pointers(args: &impl KernelArg) -> Result<(), LaunchError> {
+fn check_pointers(visit: impl FnOnce(&mut LocalPointers)) -> Result<(), LaunchError> {
     let mut found = LocalPointers(false);
-    args.visit(&mut found);
+    visit(&mut found);
     if found.0 { Err(LaunchError::LocalPointer) } else { Ok(()) }
 }
 
@@ -96,8 +96,8 @@ impl Scope {
         }
         grid.check(K::INFO, context::header().settings.architecture)?;
         check_shared(sys::address_of(K::entry()), grid.shared_bytes)?;
+        check_pointers(|found| K::visit(&args, found))?;
         let args = Words(args.pack());
-        check_pointers(&args.0)?;
         let request = Request {
             entry: sys::address_of(K::entry()),
             kernel: K::INFO,

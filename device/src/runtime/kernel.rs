@@ -1,7 +1,7 @@
 //! What `#[kernel]` implements.
 
 use super::scope::Scope;
-use crate::abi::{ArgList, Entry, Fingerprint, KernelInfo, Params};
+use crate::abi::{ArgList, ArgVisitor, Entry, Fingerprint, KernelInfo, Params};
 
 /// The parameter of `K`'s entry.
 pub type ParamsOf<K> = Params<<<K as Kernel>::Args as ArgList>::Packed>;
@@ -11,7 +11,7 @@ pub type ParamsOf<K> = Params<<<K as Kernel>::Args as ArgList>::Packed>;
 ///
 /// # Safety
 ///
-/// Only the macro implements it: the entry must take exactly `Args`.
+/// Only the macro implements it: the entry must take exactly `Args`, each of which is a `KernelArg` or a `Pod`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a kernel", note = "mark the function `#[kernel]`")]
 pub unsafe trait Kernel: Sized + 'static {
     /// The arguments after the `Scope`, as a tuple.
@@ -23,9 +23,13 @@ pub unsafe trait Kernel: Sized + 'static {
     #[doc(hidden)]
     const TRACED: bool = true;
 
-    /// For each argument, the layout of what it is a view of.
+    /// For each argument, its layout with that of what it is a view of.
     #[doc(hidden)]
-    const ELEMENTS: &'static [Fingerprint] = &[];
+    const LAYOUTS: &'static [Fingerprint] = &[];
+
+    /// Shows the visitor each view and raw pointer among the arguments.
+    #[doc(hidden)]
+    fn visit(_: &Self::Args, _: &mut impl ArgVisitor) {}
 
     #[doc(hidden)]
     fn entry() -> Entry;
@@ -55,7 +59,7 @@ pub unsafe trait HostKernel: Kernel {
 
 /// The layout of `K`'s `nth` argument.
 pub const fn argument_layout<K: Kernel>(nth: usize) -> Fingerprint {
-    <K::Args as ArgList>::LAYOUTS[nth].part(K::ELEMENTS[nth])
+    K::LAYOUTS[nth]
 }
 
 /// The name of `K`, with its module's.

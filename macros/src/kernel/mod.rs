@@ -1,5 +1,6 @@
 //! `#[kernel]`: turns a function into a type that implements `Kernel`.
 
+mod documentation;
 mod options;
 mod origin;
 mod signature;
@@ -13,6 +14,7 @@ use syn::{
     AngleBracketedGenericArguments, Attribute, Error, GenericParam, Generics, ItemFn, Result, parse_quote,
 };
 
+use crate::kernel_arg::{layout_of, visit};
 use options::{MAX_BLOCK_THREADS, Options};
 pub use origin::Origin;
 use signature::Parameters;
@@ -72,9 +74,11 @@ impl Kernel<'_> {
         let (ident, generics) = (&sig.ident, &self.generics);
         let types = generics.type_params().map(|parameter| &parameter.ident);
         let where_clause = &generics.where_clause;
+        let signature = documentation::signature(self.function);
         // Braces keep the name out of the value namespace, so a variable may share it.
         quote! {
             #(#attrs)*
+            #signature
             #[allow(non_camel_case_types, dead_code)]
             #vis struct #ident #generics #where_clause {
                 _marker: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
@@ -95,7 +99,9 @@ impl Kernel<'_> {
         let types = arguments.iter().map(|argument| &argument.ty);
         let args = quote_spanned!(sig.paren_token.span=> (#(#types,)*));
 
-        let elements = arguments.iter().map(|argument| crate::kernel_arg::elements_of(&argument.ty));
+        let layouts = arguments.iter().map(|argument| layout_of(&argument.ty));
+        let visits = (arguments.iter().zip((0..).map(syn::Index::from)))
+            .map(|(argument, nth)| visit(&argument.ty, quote!(__args.#nth)));
 
         let path = self.origin.path(&self.name);
         let max_threads = self.options.max_threads.unwrap_or(MAX_BLOCK_THREADS);
@@ -109,7 +115,12 @@ impl Kernel<'_> {
                 const INFO: &'static ::dynpar_device::abi::KernelInfo =
                     &::dynpar_device::abi::KernelInfo::new::<Self::Args>(#path, #scoped, #max_threads, #min_arch);
 
-                const ELEMENTS: &'static [::dynpar_device::abi::Fingerprint] = &[#(#elements),*];
+                const LAYOUTS: &'static [::dynpar_device::abi::Fingerprint] = &[#(#layouts),*];
+
+                #[inline(always)]
+                fn visit(__args: &Self::Args, __visitor: &mut impl ::dynpar_device::ArgVisitor) {
+                    #(#visits)*
+                }
 
                 #[inline(always)]
                 fn entry() -> ::dynpar_device::abi::Entry {

@@ -21,7 +21,8 @@ fn a_plain_kernel_is_exported() {
     assert_holds(
         &expansion,
         &[
-            "#[doc = \" Doc.\"] #[allow(non_camel_case_types, dead_code)] pub struct row",
+            "#[doc = \" Doc.\"] #[doc = ",
+            "#[allow(non_camel_case_types, dead_code)] pub struct row",
             "type Args = (u8, f32,);",
             "(\"spmv::row\", true, 256u32, 80)",
             "#[allow(unused)] #[inline(always)] fn run(scope: Scope, (a, mut b,): Self::Args) { b += 1.0; }",
@@ -51,6 +52,16 @@ fn a_generic_kernel_exports_only_its_instances() {
     let symbols: std::collections::BTreeSet<_> =
         listed.split('"').filter(|text| text.starts_with("spmv_fill_")).collect();
     assert_eq!(symbols.len(), 2);
+}
+
+#[test]
+fn the_docs_name_each_parameter() {
+    let item = "fn k<T: Pod + Send, const N: usize>(scope: Scope, rows: a::Slice<[T; N]>, at: *mut u8) where T: Eq {}";
+    let attribute = documentation::signature(&syn::parse_str(item).unwrap()).to_string();
+    let expected = "\nfn k<T: Pod + Send, const N: usize>(\n    scope: Scope,\n    rows: a::Slice<[T; N]>,\n    \
+                    at: *mut u8,\n) where T: Eq\n";
+    assert!(attribute.contains(&expected.replace('\n', "\\n")), "{attribute}");
+    assert!(attribute.contains("cfg_attr"), "it would pass for the kernel's own docs");
 }
 
 #[test]

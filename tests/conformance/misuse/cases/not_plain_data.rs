@@ -1,0 +1,21 @@
+use dynpar_device::prelude::*;
+use dynpar_device::{Pod, Zeroable};
+
+#[derive(Clone, Copy)]
+struct Unmarked(u32);
+
+#[kernel]
+fn take(_value: Unmarked) {}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Padded(u8, u32);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+struct Wrapped<T>(T);
+
+#[kernel]
+fn take_wrapped(_value: Wrapped<bool>) {}
+
+fn main() {}
