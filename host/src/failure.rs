@@ -38,15 +38,15 @@ pub struct KernelPanic {
     pub file: String,
     /// The line in it.
     pub line: u32,
-    /// The kernel that was running.
+    /// The kernel that was running, or that started the loop, worklist, recursion or steps that was.
     pub kernel: String,
     /// The block's index in its grid.
     pub block: Dim3,
     /// The thread's index in its block.
     pub thread: Dim3,
-    /// The message. On a GPU it is empty unless it was a literal.
+    /// The message. On a GPU it is empty unless it was a literal, or is that of an index out of bounds.
     pub message: String,
-    /// If a view's bounds check failed: the index, and the view's length.
+    /// If a bounds check failed: the index, and the length. None if either is too large for a `u32`.
     pub out_of_bounds: Option<(u32, u32)>,
     /// How many threads panicked in all.
     pub count: u64,

@@ -82,10 +82,16 @@ pub const CLEAN_UP: &CStr = c"always-inline,cgscc(function-attrs),function(dse),
 pub fn repaired(ir: &str) -> String {
     let (mut text, mut helpers) = (String::with_capacity(ir.len()), BTreeSet::new());
     let builtin = format!("@{}", marker::BUILTIN);
-    for line in panics::forget_arguments(ir).lines() {
+    for line in panics::forget_arguments(&panics::keep_bounds(ir)).lines() {
         match (repair(line), line.strip_prefix("define ")) {
             (Some((_, result, Replacement { instruction, helper })), _) => {
-                text.extend([result, &instruction]);
+                // LLVM drops all line information if one call lacks its own.
+                let place = line.find(", !dbg ").and_then(|at| line[at + 2..].split(',').next());
+                text.extend(
+                    [result, &instruction]
+                        .into_iter()
+                        .chain(place.into_iter().flat_map(|place| [", ", place])),
+                );
                 helpers.extend(helper);
             }
             (_, Some(head)) if head.contains(&builtin) => text.extend(["define internal ", head]),
@@ -112,7 +118,7 @@ mod tests {
         for (line, call) in [
             (
                 "%r = frem nnan float %x, 7.0, !dbg !3",
-                "%r = call float @dynpar_builtin_frem_float_float(float %x, float 7.0)",
+                "%r = call float @dynpar_builtin_frem_float_float(float %x, float 7.0), !dbg !3",
             ),
             (
                 "%\"a, b\" = uitofp nneg i128 %x to double",

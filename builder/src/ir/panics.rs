@@ -1,4 +1,4 @@
-//! Lets LLVM see that a panic's arguments are never formatted.
+//! Lets LLVM see that a panic's arguments are never formatted, and keeps the numbers of an index out of bounds.
 //!
 //! The device crate's handler keeps only a literal message, and tells one from the lowest bit of the
 //! pointer to the arguments. LLVM takes that for a use of the arguments, so each panic would keep their
@@ -7,6 +7,19 @@
 use dynpar_device::abi::marker;
 
 use super::Module;
+
+/// Has each failed index call the device crate, with the same arguments as it gave `core`.
+pub fn keep_bounds(ir: &str) -> String {
+    let module = Module::parse(ir);
+    let find = |part| module.functions.iter().find(|function| function.symbol.contains(part));
+    match (find("4core9panicking18panic_bounds_check"), find(marker::BOUNDS_CHECK)) {
+        // The index, the length and the location.
+        (Some(core), Some(own)) if core.head.matches(" %").count() == 3 => {
+            ir.replace(&format!("call fastcc void @{}(", core.symbol), &format!("call void @{}(", own.symbol))
+        }
+        _ => ir.to_owned(),
+    }
+}
 
 /// Marks each pointer that the handler only compares or takes for a number as never followed.
 pub fn forget_arguments(ir: &str) -> String {

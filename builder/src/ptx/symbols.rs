@@ -33,6 +33,8 @@ pub fn export(ptx: &str) -> String {
     for item in &items {
         let is_exported = item.name_after(".entry").is_some_and(|entry| symbols.contains_key(entry));
         let keeper = tokens(item.head).any(|(_, token)| token.contains(marker::KEEPER));
+        // One that is still exported was never called, and as a private function it is dropped.
+        let is_builtin = item.name_after(".func").is_some_and(|name| name.starts_with(marker::BUILTIN));
         // What comes before a keeper's own line may be the module's header.
         let head =
             if keeper { item.head.rsplit_once('\n').map_or("", |(before, _)| before) } else { item.head };
@@ -41,6 +43,7 @@ pub fn export(ptx: &str) -> String {
             for (at, token) in tokens(part) {
                 let replacement = match token {
                     ".entry" if is_exported && !item.has(".visible") => ".visible .entry",
+                    ".visible" if is_builtin => "",
                     _ if let Some(symbol) = symbols.get(token) => symbol,
                     _ => continue,
                 };

@@ -65,6 +65,8 @@ impl Header {
     pub(crate) const COOPERATIVE: u32 = 8;
     /// No drain follows the launch, and it has no launch queue.
     pub(crate) const UNDRAINED: u32 = 16;
+    /// The grid is the runtime's own, and runs the closures of the kernel that its frame names as its parent.
+    pub(crate) const HELPER: u32 = 32;
 
     /// The header of a grid that the host launches. Both addresses are the device's.
     pub fn root(outcome: u64, arena: Option<u64>, settings: Settings) -> Self {

@@ -155,12 +155,12 @@ pub struct Panic {
     pub thread: [u32; 3],
     /// The source line.
     pub line: u32,
-    /// Not 0 if a view's bounds check failed: then `index` and `len` stand for the message.
+    /// Not 0 if a bounds check failed: then `index` and `len` stand for the message.
     pub out_of_bounds: u32,
     /// The index that was out of bounds.
-    pub index: u32,
+    pub index: u64,
     /// The length that it was checked against.
-    pub len: u32,
+    pub len: u64,
     /// The end of the source file's path, padded with zeros.
     pub file: [u8; 256],
     /// The start of the message, padded with zeros. On a GPU, empty unless it is a literal.

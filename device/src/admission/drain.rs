@@ -258,7 +258,8 @@ unsafe fn issue(header: &Header, batch: u32, nth: u32) {
     unsafe {
         let (slot, frame) = (1 + nth, FrameRef::of(header).sibling(1 + nth));
         let record = frame.record();
-        let child = || Header { slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
+        let flags = header.flags | record.class.helper_flag();
+        let child = || Header { flags, slot, depth: record.depth, tail_chain: record.tail_chain, ..*header };
         let args = (frame.args(record.arg_words()).cast_const(), (*record.kernel).arg_bytes.div_ceil(8));
         if let Err(cause) =
             launch(record.entry, record.kernel, record.grid(), RawStream::FireAndForget, child, args)

@@ -3,7 +3,8 @@
 use core::mem::offset_of;
 
 use crate::abi::{
-    Arena, Capacity, Frame, Header, MAX_ARG_BYTES, Order, PARKED, ROOT_SLOT, Record, SHORT_WORDS, UNDECIDED,
+    Arena, Capacity, Frame, Header, KernelInfo, MAX_ARG_BYTES, Order, PARKED, ROOT_SLOT, Record, SHORT_WORDS,
+    UNDECIDED,
 };
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
@@ -78,8 +79,10 @@ impl FrameRef {
 
     /// All that a grid needs of its frame where no drain will look at it.
     #[inline(always)]
-    pub(super) fn clear_sites(self) {
+    pub(super) fn fill_undrained(self, parent_kernel: *const KernelInfo) {
         atomic_field!(self, sites).store(0, Relaxed);
+        // SAFETY: the launcher owns the slot, and has not launched its grid yet.
+        unsafe { (*self.as_ptr()).record.parent_kernel = parent_kernel };
     }
 
     #[inline(always)]

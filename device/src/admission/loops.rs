@@ -30,7 +30,7 @@ pub unsafe fn submit_ranges(request: &Request, slot: u32) {
             issue(&Request { arg_words: words, ..*request }, header, slot, Order::NONE)
         } else {
             // The frame stays as a drain would leave it, and the grid is counted here instead.
-            frame.clear_sites();
+            frame.fill_undrained(failure::blamed_kernel());
             tally::count(request.kernel, header.depth);
             outcome_word!(peak_pending).fetch_max(slot.into(), Relaxed);
             failure::raise_alarm();

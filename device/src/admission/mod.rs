@@ -172,7 +172,7 @@ unsafe fn issue(request: &Request, header: &Header, slot: u32, order: Order) -> 
 fn child_header(class: Class, slot: u32) -> Header {
     let header = context::load_header();
     Header {
-        flags: header.flags & (Header::TRACE | Header::UNDRAINED) | class.gate(),
+        flags: header.flags & (Header::TRACE | Header::UNDRAINED) | class.gate() | class.helper_flag(),
         slot,
         parent: header.slot,
         depth: header.depth + u32::from(class.nests()),

@@ -1,7 +1,7 @@
 //! A launch as a kernel asks for it, and as it is kept until it runs.
 
 use crate::abi::{Class, Dim3, Grid, Header, KernelInfo, Record};
-use crate::runtime::context;
+use crate::runtime::{context, failure};
 use crate::sys::{ArgWord, RawStream};
 
 pub struct Request {
@@ -41,7 +41,12 @@ impl Record {
         Self {
             entry: request.entry,
             kernel: request.kernel,
-            parent_kernel: context::kernel(),
+            // A tail launch is inlined, and the search would cost its kernel registers.
+            parent_kernel: if request.class == Class::Tail {
+                context::kernel()
+            } else {
+                failure::blamed_kernel()
+            },
             blocks_x: blocks.x,
             blocks_yz: blocks.y | blocks.z << 16,
             threads: threads.x | threads.y << 11 | threads.z << 22,

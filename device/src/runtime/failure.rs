@@ -1,6 +1,6 @@
 //! Tells the host what went wrong. The first failure of each kind is described, the rest counted.
 
-use crate::abi::{Grid, KernelInfo, LaunchError, LaunchFailure};
+use crate::abi::{Frame, Grid, Header, KernelInfo, LaunchError, LaunchFailure};
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context::{self, outcome_word};
@@ -24,11 +24,24 @@ pub fn any_deserter() -> bool {
     any_panic() || outcome_word!(team_stopped).load(Relaxed) != 0
 }
 
+/// The user's kernel whose code this thread runs: the running one, or the one that a helper grid works for.
+#[inline(always)]
+pub fn blamed_kernel() -> *const KernelInfo {
+    if context::flags() & Header::HELPER == 0 {
+        return context::kernel();
+    }
+    let header = context::header();
+    // SAFETY: a helper has a `Scope`, and so an arena. Its launch wrote this word of its frame.
+    unsafe {
+        (*(&raw const (*header.arena).frames).cast::<Frame>().add(header.slot as usize)).record.parent_kernel
+    }
+}
+
 #[inline(always)]
 pub fn record_launch(parent: *const KernelInfo, child: *const KernelInfo, grid: &Grid, cause: LaunchError) {
     if outcome_word!(failed_launches).fetch_add(1, Relaxed) == 0 {
         let failure = LaunchFailure {
-            parent: parent as u64,
+            parent: if parent == context::kernel() { blamed_kernel() } else { parent } as u64,
             child: child as u64,
             cause: cause.code(),
             grid: grid.blocks.into(),
@@ -51,13 +64,13 @@ pub fn record_refused_allocation(bytes: u64) {
 
 /// `bounds` is the index and the length of a failed check.
 #[inline(always)]
-pub fn record_panic(file: &str, line: u32, message: &str, bounds: Option<(u32, u32)>) {
+pub fn record_panic(file: &str, line: u32, message: &str, bounds: Option<(u64, u64)>) {
     if outcome_word!(panics).fetch_add(1, Relaxed) != 0 {
         return;
     }
     // SAFETY: only the thread that counted the first panic writes it.
     let panic = unsafe { &mut (*context::outcome()).panic };
-    panic.kernel = context::kernel() as u64;
+    panic.kernel = blamed_kernel() as u64;
     panic.block = sys::block_idx();
     panic.thread = sys::thread_idx();
     panic.line = line;

@@ -40,6 +40,9 @@ macro_rules! __marker {
     (builtin) => {
         "dynpar_builtin_"
     };
+    (bounds_check) => {
+        "dynpar_builtin_bounds_check"
+    };
     (free_heap) => {
         "dynpar_free_heap"
     };
@@ -81,6 +84,9 @@ pub const SHARED_ARRAY: &str = __marker!(shared_array);
 
 /// Starts the symbol of a function that stands in for an instruction that LLVM gets wrong.
 pub const BUILTIN: &str = __marker!(builtin);
+
+/// The builtin that stands in for `core`'s panic at an index out of bounds.
+pub const BOUNDS_CHECK: &str = __marker!(bounds_check);
 
 /// The symbol of the entry that frees all that a module's kernels have allocated.
 pub const FREE_HEAP: &str = __marker!(free_heap);
