@@ -39,6 +39,7 @@ pub struct CudaBuilder {
     architectures: Option<Vec<String>>,
     features: Vec<String>,
     toolchain: Option<OsString>,
+    line_info: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +75,8 @@ impl CudaBuilder {
     }
 
     fn of(source: Source) -> Self {
-        Self { source, foreign: Vec::new(), architectures: None, features: Vec::new(), toolchain: None }
+        let (foreign, features) = (Vec::new(), Vec::new());
+        Self { source, foreign, architectures: None, features, toolchain: None, line_info: false }
     }
 
     /// Links more PTX, such as the output of `nvcc -ptx -rdc=true`, into the same module.
@@ -106,6 +108,15 @@ impl CudaBuilder {
         self
     }
 
+    /// Records each instruction's line of Rust in the cubins, for Nsight Compute, cuda-gdb and compute-sanitizer.
+    /// The kernels stay optimised, and the program then holds paths of the machine that built it.
+    ///
+    /// The variable `DYNPAR_LINE_INFO`, as `1` or `0`, overrides it.
+    pub fn line_info(mut self, wanted: bool) -> Self {
+        self.line_info = wanted;
+        self
+    }
+
     /// Compiles, links and checks the kernels, and tells cargo when to do so again.
     ///
     /// # Errors
@@ -116,12 +127,13 @@ impl CudaBuilder {
 
     fn run(&self, script: &Script) -> Result<Report> {
         let wanted = Wanted::choose(self.architectures.as_deref())?;
+        let line_info = script::switch("DYNPAR_LINE_INFO")?.unwrap_or(self.line_info);
         Toolkit::VARIABLES.iter().copied().for_each(script::watch_variable);
         let toolkit = Toolkit::find()?;
         script::watch_file(toolkit.archive_path());
         let archive = &files::read(toolkit.archive_path())?;
 
-        let Compiled { name, compiler, text } = &self.compile(script)?;
+        let Compiled { name, compiler, text } = &self.compile(script, line_info)?;
         let text = &passes::on_main_input(text);
         let main = &parse(text, format!("the input of `{name}`"))?;
         let texts = self.foreign.iter().map(|path| Ok(passes::on_linked_input(&read_ptx(path, script)?)));
@@ -135,8 +147,16 @@ impl CudaBuilder {
         let selection = Selection::new(&wanted, oldest, &toolkit)?;
         let mut report = Report::new(name, selection, kernels, toolkit.linker().is_some())?;
         let work_dir = &script.work_dir();
-        let link =
-            toolkit.linker().map(|linker| Link { name, main, foreign, kernels, linker, archive, work_dir });
+        let link = toolkit.linker().map(|linker| Link {
+            name,
+            main,
+            foreign,
+            kernels,
+            linker,
+            archive,
+            work_dir,
+            line_info,
+        });
         let cubins = &link.map_or(Ok(Vec::new()), |link| link.for_all(report.architectures()))?;
         report.notices = crate::notices::of(cubins, kernels);
 
@@ -161,13 +181,14 @@ impl CudaBuilder {
         Ok(report)
     }
 
-    fn compile(&self, script: &Script) -> Result<Compiled> {
+    fn compile(&self, script: &Script, line_info: bool) -> Result<Compiled> {
         let kernels = match &self.source {
             Source::Folder(path) => KernelCrate::at(path, &self.features, script)?,
             Source::Dependency(name) => KernelCrate::among_dependencies(name, &self.features, script)?,
             Source::Ptx { name, path } => return self.adopt(name, path, script),
         };
-        let (text, compiler) = compiler::compile(&kernels, self.toolchain.as_deref(), &script.work_dir())?;
+        let (text, compiler) =
+            compiler::compile(&kernels, self.toolchain.as_deref(), line_info, &script.work_dir())?;
         Ok(Compiled { name: kernels.name, compiler, text })
     }
 

@@ -70,6 +70,9 @@ pub(crate) enum Cause {
     )]
     NoRepair { place: String, construct: &'static str, way_out: &'static str },
 
+    #[error("{variable} is `{value}`: set it to 1 or 0")]
+    BadSwitch { variable: &'static str, value: String },
+
     #[error("`{0}` cannot name an image: use letters, digits, `-` and `_`")]
     BadName(String),
     #[error("`features` applies to a kernel crate, and `{0}` is built from PTX: remove the call")]

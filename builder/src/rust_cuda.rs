@@ -32,8 +32,13 @@ pub fn cuda_builder_args() -> Vec<String> {
 pub fn compile(
     kernels: &KernelCrate,
     toolchain: Option<&OsStr>,
+    line_info: bool,
     work_dir: &Path,
 ) -> Result<(String, String)> {
+    if line_info {
+        let log = "line information needs stock rustc: turn off `line_info` and DYNPAR_LINE_INFO".to_owned();
+        return Err(Cause::Compile { name: kernels.name.clone(), log });
+    }
     if toolchain.is_some() {
         let log = "Rust-CUDA runs on the toolchain that built it: remove the call of `toolchain`".to_owned();
         return Err(Cause::Compile { name: kernels.name.clone(), log });

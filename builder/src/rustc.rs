@@ -18,20 +18,30 @@ use crate::{files, ir, script};
 const IR_FILE: &str = "kernels.ll";
 const PTX_FILE: &str = "kernels.ptx";
 
+/// The crates whose lines a user does not care to see.
+const LIBRARIES: [&str; 5] = ["core", "alloc", "dynpar_device", "bytemuck", "libm"];
+
 /// The PTX of a crate and all that it depends on, and the compiler's name.
 pub fn compile(
     kernels: &KernelCrate,
     toolchain: Option<&OsStr>,
+    line_info: bool,
     work_dir: &Path,
 ) -> Result<(String, String)> {
     let toolchain = Toolchain::choose(toolchain)?;
-    let ptx = compile_with(&toolchain, kernels, work_dir).map_err(|failure| toolchain.blame(failure))?;
+    let ptx =
+        compile_with(&toolchain, kernels, line_info, work_dir).map_err(|failure| toolchain.blame(failure))?;
     Ok((ptx, format!("rustc {}", toolchain.release)))
 }
 
-fn compile_with(toolchain: &Toolchain, kernels: &KernelCrate, work_dir: &Path) -> Result<String> {
+fn compile_with(
+    toolchain: &Toolchain,
+    kernels: &KernelCrate,
+    line_info: bool,
+    work_dir: &Path,
+) -> Result<String> {
     let source = toolchain.source()?;
-    let wrapper = Wrapper::create(kernels, toolchain, work_dir)?;
+    let wrapper = Wrapper::create(kernels, (toolchain, line_info), work_dir)?;
     let emit = |kind, file, flags: &[String]| {
         let output = wrapper.folder.join(file);
         if !output.is_file() {
@@ -40,7 +50,7 @@ fn compile_with(toolchain: &Toolchain, kernels: &KernelCrate, work_dir: &Path) -
             files::write(&root, files::read_text(&root)? + "\n")?;
         }
         let run = |offline| {
-            let mut cargo = cargo(&source, &wrapper, work_dir, offline);
+            let mut cargo = cargo(&source, &wrapper, line_info, work_dir, offline);
             files::run(cargo.arg(format!("--emit={kind}={file}")).args(flags)).map(Build::from)
         };
         // The host build has usually fetched everything, and may itself be offline.
@@ -57,10 +67,13 @@ fn compile_with(toolchain: &Toolchain, kernels: &KernelCrate, work_dir: &Path) -
                 script::watch_file(&input);
             }
         }
-        files::read_text(&output)
+        Ok((files::read_text(&output)?, build))
     };
 
-    let ir = emit("llvm-ir", IR_FILE, &[])?;
+    let (mut ir, build) = emit("llvm-ir", IR_FILE, &[])?;
+    if line_info {
+        ir = ir::lines::charged_to_callers(&ir, &build.folders_of(&LIBRARIES));
+    }
     if let Some(backend) = Backend::of(toolchain) {
         return backend.compile(&kernels.name, &ir, &wrapper.folder);
     }
@@ -70,19 +83,32 @@ fn compile_with(toolchain: &Toolchain, kernels: &KernelCrate, work_dir: &Path) -
         return Err(Cause::NoRepair { place, construct: source, way_out });
     }
     let flags = llvm::SAFE_OPTIONS.iter().map(|option| format!("-Cllvm-args={}", option.to_string_lossy()));
-    emit("asm", PTX_FILE, &flags.collect::<Vec<_>>())
+    emit("asm", PTX_FILE, &flags.collect::<Vec<_>>()).map(|(ptx, _)| ptx)
 }
 
 /// Ends in the `--` that rustc's own flags follow.
-fn cargo(source: &RustSrc, wrapper: &Wrapper, work_dir: &Path, offline: Option<&str>) -> Command {
+fn cargo(
+    source: &RustSrc,
+    wrapper: &Wrapper,
+    line_info: bool,
+    work_dir: &Path,
+    offline: Option<&str>,
+) -> Command {
     let kernels: Vec<_> = wrapper.kernel_packages.iter().map(String::as_str).collect();
     let mut cargo = source.gpu_cargo("rustc", Wrapper::PROFILE, &kernels, &work_dir.join("target"));
     // Cargo finds its configuration from the working folder, which stays the calling package's.
     cargo.arg("--manifest-path").arg(wrapper.folder.join("Cargo.toml")).args(offline);
     cargo.args(script::cargo_config_args());
     cargo.args(["--quiet", "--message-format=json"]);
-    // A panic's location then reads `package-1.0.0/src/file.rs`, wherever the package is.
-    cargo.args(["-Ztrim-paths", "--config", &format!("profile.{}.trim-paths='object'", Wrapper::PROFILE)]);
+    // A panic's location then reads `package-1.0.0/src/file.rs`, wherever the package is. The tools that read
+    // line information need whole paths.
+    let settings: &[_] = if line_info {
+        &["trim-paths='macro'", "debug='line-directives-only'"]
+    } else {
+        &["trim-paths='object'"]
+    };
+    cargo.arg("-Ztrim-paths");
+    cargo.args(settings.iter().map(|setting| format!("--config=profile.{}.{setting}", Wrapper::PROFILE)));
     // A static library with fat LTO is one LLVM module, and needs no linker.
     cargo.args(["--crate-type=staticlib", "--"]);
     cargo
@@ -122,6 +148,16 @@ impl Build {
             );
         }
         text
+    }
+
+    fn folders_of(&self, crates: &[&str]) -> Vec<PathBuf> {
+        let folders = self.messages.iter().filter_map(|message| match message {
+            Message::CompilerArtifact(artifact) if crates.contains(&&*artifact.target.name) => {
+                artifact.target.src_path.parent().map(PathBuf::from)
+            }
+            _ => None,
+        });
+        folders.collect()
     }
 
     /// Every manifest and source file that went into the PTX, bar the fixed ones from registries.

@@ -46,6 +46,17 @@ pub fn cargo_config_args() -> Vec<String> {
     args
 }
 
+/// A variable that turns something on or off, if it is set.
+pub fn switch(variable: &'static str) -> Result<Option<bool>> {
+    watch_variable(variable);
+    match &*env::var_os(variable).unwrap_or_default().to_string_lossy() {
+        "" => Ok(None),
+        "0" => Ok(Some(false)),
+        "1" => Ok(Some(true)),
+        other => Err(Cause::BadSwitch { variable, value: other.to_owned() }),
+    }
+}
+
 pub fn watch_file(path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
 }

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod atomics;
+pub mod lines;
 mod module;
 mod panics;
 pub mod teams;

@@ -32,6 +32,7 @@ pub struct Link<'a> {
     pub linker: &'a Linker,
     pub archive: &'a [u8],
     pub work_dir: &'a Path,
+    pub line_info: bool,
 }
 
 pub struct Linked {
@@ -74,7 +75,8 @@ impl Link<'_> {
 
         let tools = [&self.linker.ptxas, &self.linker.nvlink];
         let tools = tools.map(|path| (path, fs::metadata(path).and_then(|file| file.modified()).ok()));
-        let fingerprint = files::fingerprint((&inputs, self.archive, tools, env!("CARGO_PKG_VERSION")));
+        let fingerprint =
+            files::fingerprint((&inputs, self.archive, tools, self.line_info, env!("CARGO_PKG_VERSION")));
         let (stamp, log_file) = (folder.join("fingerprint"), folder.join("log"));
         if fs::read_to_string(&stamp).ok().as_ref() != Some(&fingerprint) {
             files::remove(&stamp)?;
@@ -144,7 +146,7 @@ impl Link<'_> {
         for index in 0..inputs {
             let mut ptxas = Command::new(&self.linker.ptxas);
             ptxas.args(["-c", &format!("input{index}.ptx"), "-o", &format!("input{index}.cubin")]);
-            ptxas.args(&flag);
+            ptxas.args(&flag).args(self.line_info.then_some("--generate-line-info"));
             nvlink.arg(format!("input{index}.cubin"));
             steps.push(ptxas);
         }

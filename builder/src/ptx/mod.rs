@@ -3,6 +3,7 @@
 mod builtins;
 mod dead_ends;
 mod foreign;
+mod lines;
 mod marker;
 pub mod passes;
 mod registers;

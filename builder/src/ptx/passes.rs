@@ -5,12 +5,13 @@
 
 use dynpar_toolkit::ptx::avoid_ptxas_faults;
 
-use super::{builtins, dead_ends, foreign, shared_arrays, shuffles, symbols, teams};
+use super::{builtins, dead_ends, foreign, lines, shared_arrays, shuffles, symbols, teams};
 
 type Pass = fn(&str) -> String;
 
 /// Each module says what its pass is for.
-const PASSES: [Pass; 8] = [
+const PASSES: [Pass; 10] = [
+    lines::hide,
     symbols::export,
     builtins::supply,
     foreign::declare_entries,
@@ -19,6 +20,7 @@ const PASSES: [Pass; 8] = [
     dead_ends::forget,
     teams::tell,
     avoid_ptxas_faults,
+    lines::reveal,
 ];
 
 /// For a kernel crate's PTX, or what `from_ptx` was given.

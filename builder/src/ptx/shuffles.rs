@@ -111,7 +111,7 @@ pub fn fold_all(ptx: &str) -> String {
 
 /// A body without its needless shuffles. `head` declares the parameters that no lane needs to be sent.
 fn fold<'a>(head: &'a str, text: &'a str) -> Cow<'a, str> {
-    // A line of debug information has no semicolon, and would hide the statement after it.
+    // Another compiler may spell a `.loc` so that `lines::hide` misses it.
     if !text.contains(&format!(", {CAPTURE_CLAMP}, ")) || tokens(text).any(|(_, token)| token == ".loc") {
         return text.into();
     }

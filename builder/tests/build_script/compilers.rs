@@ -44,6 +44,8 @@ fn release(out: SliceMut<u32>) {
 #[kernel]
 fn formatted(x: f64) { assert!(x > 0.0, "{x} is too small"); }
 #[kernel]
+fn lookup(at: usize, out: SliceMut<u32>) { out.set(0, [2, 3, 5][at]); }
+#[kernel]
 fn text(a: *const core::ffi::c_char, b: *const core::ffi::c_char, out: SliceMut<u32>) {
     out.set(0, unsafe { core::ffi::CStr::from_ptr(a) < core::ffi::CStr::from_ptr(b) } as u32);
 }
@@ -88,7 +90,8 @@ pub fn each_pass_and_repair_fires() {
         ("tile_", "_array[308]", "static_shared, "),
         ("tile_", "barrier.red.popc", "bar.red"),
         ("wrapping_", "ld.", "+20]"),
-        ("dynpar_register_limit_32", "out_of_bounds", "builtin"),
+        ("dynpar_register_limit_32", "out_of_bounds", "frem"),
+        ("lookup_", "dynpar_builtin_bounds_check", "panic_bounds_check"),
     ] {
         let [body] = entries(kernel)[..] else { panic!("no single entry {kernel}") };
         assert!(body.contains(present) && !body.contains(absent), "{present}, not {absent}, in:\n{body}");
@@ -100,6 +103,31 @@ pub fn each_pass_and_repair_fires() {
     }
     // The view that the closure captures is a parameter, so only the range's ends need shuffling.
     assert!(entries("fill_")[0].contains("; mov.b32"));
+}
+
+pub fn line_info_names_the_users_lines() {
+    let project = project("lines", KERNELS);
+    let script = || project.script(&["new kernels", "architectures 90", "line_info"]);
+    script().env("DYNPAR_LINE_INFO", "yes").fails_with(&["DYNPAR_LINE_INFO is `yes`: set it to 1 or 0"]);
+    script().succeeds();
+    let (ptx, source) = (project.read_output("lines/sm_75.ptx"), project.folder.join("kernels/src/lib.rs"));
+    let file = ptx.lines().find(|line| line.ends_with(&format!("{source:?}"))).expect("the file is listed");
+    let text = std::fs::read_to_string(&source).unwrap();
+    let line = 1 + text.lines().position(|line| line.starts_with("fn negated")).unwrap();
+
+    let items = dynpar_toolkit::ptx::split(&ptx).unwrap();
+    let entry = |name| {
+        let named =
+            items.iter().filter(|item| item.name_after(".entry").is_some_and(|it| it.starts_with(name)));
+        named.map(|item| item.body).find(|body| !body.is_empty()).unwrap()
+    };
+    // The store is in the device crate's `set`.
+    let (before, _) = entry("negated").rsplit_once("st.relaxed.gpu.global").unwrap();
+    let (_, place) = before.rsplit_once(".loc\t").unwrap();
+    assert!(place.starts_with(&format!("{} {line} ", file.split_whitespace().nth(1).unwrap())), "{place}");
+    assert!(entry("fill").contains("; mov.b32"), "the passes must still fire");
+    let cubin = std::fs::read(project.output("lines/sm_90.cubin")).unwrap();
+    assert_contains(&String::from_utf8_lossy(&cubin), &[".debug_line", "my project/kernels/src"]);
 }
 
 pub fn what_cannot_be_built_names_its_kernel() {

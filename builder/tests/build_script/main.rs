@@ -58,6 +58,7 @@ fn main() -> Result<(), dynpar_build::Error> {
         ),
         trials!(has_linker && has_rust_src && cfg!(target_os = "linux"), compilers:
             each_pass_and_repair_fires,
+            line_info_names_the_users_lines,
             what_cannot_be_built_names_its_kernel,
             a_missing_toolchain_is_explained,
             an_untested_compiler_is_blamed_first,

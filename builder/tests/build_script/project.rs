@@ -23,6 +23,7 @@ pub fn builder_from_env() -> Option<CudaBuilder> {
         "link_ptx" => builder.link_ptx(call[1]),
         "architectures" => builder.architectures(&call[1..]),
         "toolchain" => builder.toolchain(call[1]),
+        "line_info" => builder.line_info(true),
         "features" => builder.features(call[1..].iter().copied()),
         _ => panic!("unknown method"),
     }))
