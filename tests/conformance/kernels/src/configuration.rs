@@ -102,3 +102,10 @@ pub fn locate_in_child(scope: Scope, shape: Shape, places: SliceMut<[u32; 8]>) {
     launch!(scope, crate::arguments::take_0<<<1, 1, 0, FireAndForget>>>());
     scope.launch::<locate>(shape.grid(), FireAndForget, (places,));
 }
+
+#[kernel]
+pub fn hit_each(hits: SliceMut<u32>) {
+    if thread::index_1d() < hits.len() {
+        crate::bump(hits, thread::index_1d());
+    }
+}

@@ -11,12 +11,14 @@ pub mod buffers;
 pub mod callers;
 pub mod configuration;
 pub mod cooperative;
+pub mod fast_maths;
 pub mod forks;
 pub mod language;
 pub mod launches;
 pub mod loops;
 pub mod numbers;
 pub mod panics;
+pub mod plain_data;
 pub mod primitives;
 pub mod races;
 pub mod recursion;
@@ -51,16 +53,11 @@ macro_rules! choice {
     ($(#[$doc:meta])* $name:ident { $($variant:ident),+ $(,)? }) => {
         $(#[$doc])*
         #[repr(u32)]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, dynpar_device::KernelArg)]
         pub enum $name { $($variant),+ }
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
-        }
-
-        // SAFETY: a `u32` on both sides, with no view or pointer.
-        unsafe impl dynpar_device::KernelArg for $name {
-            fn visit(&self, _: &mut impl dynpar_device::ArgVisitor) {}
         }
     };
 }

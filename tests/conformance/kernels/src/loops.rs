@@ -1,7 +1,7 @@
 //! `for_each` and `reduce`.
 
-use bytemuck::{Pod, Zeroable};
 use dynpar_device::prelude::*;
+use dynpar_device::{Pod, Zeroable};
 
 use crate::bump;
 use crate::callers::Callers;

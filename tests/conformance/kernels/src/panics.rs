@@ -5,7 +5,7 @@ use dynpar_device::prelude::*;
 use crate::bump;
 
 crate::choice! {
-    Failure { Read, Write, Atomic, Shared, Range, Literal, Assert, Formatted, Array, Division }
+    Failure { Read, Write, Atomic, Shared, Range, Literal, Assert, Formatted, Array, FarIndex, Division }
 }
 
 /// `data` has 4 elements, all 0. The host finds each line by its `Failure`.
@@ -22,6 +22,7 @@ fn fail(failure: Failure, data: SliceMut<u32>) {
         Failure::Assert => assert!(zero == 1),
         Failure::Formatted => panic!("the index is {past}"),
         Failure::Array => data.set(1, [1, 2, 3, 4][past as usize]),
+        Failure::FarIndex => data.set(1, [1, 2, 3][(past as usize) << 32]),
         Failure::Division => data.set(1, past / zero),
     }
 }
@@ -95,4 +96,52 @@ pub fn somewhere(
             }
         }),
     }
+}
+
+crate::choice! {
+    /// Code that runs in one of the runtime's own grids.
+    Helper { InnerLoop, LaunchInLoop, LateLevel, Step, Fork }
+}
+
+#[kernel]
+pub fn in_helper(scope: Scope, helper: Helper, list: Worklist<u32>, data: SliceMut<u32>) {
+    const LEN: u32 = 5000;
+    let check = move |at| {
+        if at == LEN - 1 {
+            fail(Failure::Write, data);
+        }
+    };
+    match helper {
+        Helper::InnerLoop | Helper::LaunchInLoop => {
+            scope.for_each_nested(0..LEN, move |scope, at| match helper {
+                _ if at != LEN - 1 => {}
+                Helper::InnerLoop => scope.for_each(0..8 * LEN, check),
+                _ => launch!(scope, every_thread<<<1, 0, 0, Tail>>>(Failure::Write, data)),
+            })
+        }
+        Helper::LateLevel => {
+            list.push(0);
+            // The second level is too large for the grid that runs the first.
+            list.run(scope, move |_, level, task| match level.index() {
+                0 => (0..8 * LEN).for_each(|task| level.push(task)),
+                _ => check(task),
+            });
+        }
+        Helper::Step => scope.steps(move |all| all.for_each(0..LEN, move |_, at| check(at))),
+        Helper::Fork => scope.recurse(LEN - 1, async move |_: Tasks<u32, u32>, at| (check(at), at).1, |_| {}),
+    }
+}
+
+/// So that the kernel to blame is not the one that the host launched.
+#[kernel]
+pub fn launch_in_helper(scope: Scope, helper: Helper, list: Worklist<u32>, data: SliceMut<u32>) {
+    launch!(scope, in_helper<<<1, 1, 0, FireAndForget>>>(helper, list, data));
+}
+
+/// Gives each row its length, unless it meets the index `culprit`.
+#[kernel]
+pub fn count_rows(scope: Scope, len: u32, culprit: u32, counts: SliceMut<u32>) {
+    let row = thread::index_1d();
+    let one = move |at| if at == culprit { counts.get(u32::MAX) } else { 1 };
+    scope.reduce(row * len..(row + 1) * len, one, Sum, move |count| counts.set(row, count));
 }

@@ -1,9 +1,9 @@
 //! Reductions of every kind of value.
 
-use bytemuck::{Pod, Zeroable};
 use dynpar_device::Reduction;
 use dynpar_device::atomic::Scalar;
 use dynpar_device::prelude::*;
+use dynpar_device::{Pod, Zeroable};
 
 /// The sum, the least and the greatest of each thread's range of `values`.
 #[kernel(instances(<u32>, <i32>, <u64>, <i64>, <f32>, <f64>))]

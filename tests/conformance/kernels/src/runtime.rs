@@ -72,6 +72,28 @@ pub fn reserve(bytes: usize, fits: SliceMut<u32>) {
     core::hint::black_box(block.as_ptr());
 }
 
+#[derive(Debug)]
+struct Point {
+    x: i32,
+    y: f32,
+}
+
+impl core::fmt::Display for Point {
+    fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result {
+        f.pad(&alloc::format!("({}, {})", self.x, self.y))
+    }
+}
+
+#[kernel]
+pub fn speak_through_fmt(scope: Scope, x: i32, y: f32) {
+    let point = Point { x, y };
+    println!("{point:?} {:?} {x:#x} {0:?} {y:>+width$e}", Some([x]), width = 9);
+    println!("{point:14}|{y} {:04x} {}", u128::from(x as u8), &x);
+    if scope.depth() == 0 {
+        launch!(scope, speak_through_fmt<<<1, 1, 0, FireAndForget>>>(x + 1, -y));
+    }
+}
+
 #[kernel]
 pub fn speak(scope: Scope, value: i32, ratio: f32) {
     println!("depth {}: {value:5} {:x} {ratio:.2} {} {} 100%s {{é}}", scope.depth(), 255_u8, true, "text");

@@ -1,8 +1,8 @@
 //! Runs any launch tree that the host describes, and stamps its work with a logical clock.
 
-use bytemuck::{Pod, Zeroable};
 use dynpar_device::prelude::*;
 use dynpar_device::{Event, Stream};
+use dynpar_device::{Pod, Zeroable};
 
 /// A grid, a loop or a worklist's run.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]

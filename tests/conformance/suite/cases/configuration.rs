@@ -10,6 +10,7 @@ pub const CASES: &[Case] = &[
     case!(three_dimensions),
     case!(largest_shapes_run).unseeded(),
     case!(no_blocks_is_no_error),
+    case!(a_grid_covers_a_buffer).unseeded(),
     case!(bad_child_is_reported),
     case!(bad_host_launch_is_refused),
     case!(message_has_all_the_facts),
@@ -75,6 +76,18 @@ fn no_blocks_is_no_error(rig: &Rig) -> Result<()> {
         let report = rig.run::<parent>(single(), (Child::Plain, Shape::from(grid), 0, &mut threads))?;
         assert_eq!((report.child_grids(), threads.read(0)?), (0, 0));
     }
+    Ok(())
+}
+
+fn a_grid_covers_a_buffer(rig: &Rig) -> Result<()> {
+    let mut hits = rig.counters(1000)?;
+    rig.run::<hit_each>(Grid::covering(hits.len()), (&mut hits,))?;
+    assert_each(&hits, |_| 1);
+    let refused = rig.run::<hit_each>(Grid::covering((1 << 32) + 1), (&mut hits,));
+    assert!(
+        matches!(refused, Err(Error::Configuration { cause: LaunchError::GridTooLarge, .. })),
+        "{refused:?}"
+    );
     Ok(())
 }
 

@@ -11,6 +11,7 @@ mod buckets;
 mod buffers;
 mod configuration;
 mod cooperative;
+mod fast_maths;
 mod forks;
 mod language;
 mod launches;
@@ -19,6 +20,7 @@ mod linking;
 mod loops;
 mod numbers;
 mod panics;
+mod plain_data;
 mod primitives;
 mod races;
 mod recursion;
@@ -34,6 +36,7 @@ mod trees;
 mod worklists;
 
 areas! {
-    primitives numbers language arguments launches configuration panics loops reductions searches sharing steps
-    scans worklists buckets trees forks recursion report buffers races limits runtime cooperative linking strict
+    primitives numbers fast_maths language arguments plain_data launches configuration panics loops reductions
+    searches sharing steps scans worklists buckets trees forks recursion report buffers races limits runtime
+    cooperative linking strict
 }

@@ -13,11 +13,14 @@ pub const CASES: &[Case] = &[
     case!(panic_in_children_and_loops).needs_panics().unseeded(),
     case!(bounds_check_in_worklists),
     case!(panic_in_worklists).needs_panics().unseeded(),
+    case!(a_helper_grid_names_the_users_kernel),
+    case!(a_failed_row_leaves_others_right_or_unwritten),
     case!(reported_once_if_nobody_waits),
 ];
 
 const SOURCE: &str = include_str!("../../kernels/src/panics.rs");
 const OUT_OF_BOUNDS: &str = "index out of bounds: the len is 4 but the index is 9";
+const FAR_INDEX: &str = "index out of bounds: the len is 3 but the index is 38654705664";
 
 #[track_caller]
 fn assert_place(panic: &KernelPanic, failure: Failure) {
@@ -53,10 +56,12 @@ fn panic_says_where(rig: &Rig) -> Result<()> {
         (Failure::Assert, "assertion failed: zero == 1", "assertion failed: zero == 1"),
         (Failure::Division, "attempt to divide by zero", "attempt to divide by zero"),
         (Failure::Formatted, "the index is 9", ""),
-        (Failure::Array, OUT_OF_BOUNDS, ""),
+        (Failure::Array, OUT_OF_BOUNDS, OUT_OF_BOUNDS),
+        (Failure::FarIndex, FAR_INDEX, FAR_INDEX),
     ] {
         let panic = fail_one_thread(rig, failure)?;
         assert_eq!(panic.message, rig.size(on_cpu, on_gpu));
+        assert_eq!(panic.out_of_bounds, (failure == Failure::Array).then_some((9, 4)));
     }
     Ok(())
 }
@@ -78,12 +83,10 @@ fn fail_at(rig: &Rig, failure: Failure, runs: impl IntoIterator<Item = (Place, u
         let panic = kernel_panic(run(len, culprit));
         assert_place(&panic, failure);
         assert_eq!(panic.count, 1);
-        match place {
-            Place::Child | Place::Tail => assert_eq!(panic.kernel, "panics::every_thread"),
-            Place::Task | Place::TaskLoop | Place::TaskBlock => {
-                assert_eq!(run(3, 3)?.levels(), 2, "the list works again");
-            }
-            _ => {}
+        let is_child = matches!(place, Place::Child | Place::Tail);
+        assert_eq!(panic.kernel, if is_child { "panics::every_thread" } else { "panics::somewhere" });
+        if matches!(place, Place::Task | Place::TaskLoop | Place::TaskBlock) {
+            assert_eq!(run(3, 3)?.levels(), 2, "the list works again");
         }
     }
     assert_still_works(rig);
@@ -122,6 +125,40 @@ fn bounds_check_in_worklists(rig: &Rig) -> Result<()> {
 
 fn panic_in_worklists(rig: &Rig) -> Result<()> {
     fail_at(rig, Failure::Literal, worklists(rig)?.into_iter().step_by(3))
+}
+
+fn a_helper_grid_names_the_users_kernel(rig: &Rig) -> Result<()> {
+    let (mut data, mut list) = (rig.counters(4)?, rig.worklist::<u32>(1 << 17)?);
+    for rig in rig.budgets() {
+        for &helper in Helper::ALL {
+            note(format_args!("{helper:?}"));
+            let result = rig.run::<launch_in_helper>(single(), (helper, &mut list, &mut data));
+            let blamed = match helper {
+                Helper::LaunchInLoop => failed_launch(result).parent,
+                _ => kernel_panic(result).kernel,
+            };
+            assert_eq!(blamed, "panics::in_helper");
+        }
+    }
+    // A kernel with nothing but loops has no drain, and launches its helper in another way.
+    let panic = kernel_panic(rig.run::<count_rows>(single(), (50_000, 49_999, &mut data)));
+    assert_eq!(panic.kernel, "panics::count_rows");
+    Ok(())
+}
+
+fn a_failed_row_leaves_others_right_or_unwritten(rig: &Rig) -> Result<()> {
+    for len in [1, 20, 40, 64, 1000, 3000, 20_000] {
+        for offset in [0, len / 2, len - 1] {
+            note(format_args!("rows of {len}, failing at {offset}"));
+            let mut counts = rig.counters(64)?;
+            kernel_panic(rig.run::<count_rows>(Grid::new(1, 64), (len, 5 * len + offset, &mut counts)));
+            let counts = counts.to_vec()?;
+            assert!(counts[5] == 0 && counts.iter().all(|count| [0, len].contains(count)), "{counts:?}");
+            // Another warp's short rows need nothing of the warp that failed.
+            assert!(len > 1000 || counts[32..] == [len; 32], "{counts:?}");
+        }
+    }
+    Ok(())
 }
 
 fn reported_once_if_nobody_waits(rig: &Rig) -> Result<()> {

@@ -18,6 +18,12 @@ pub const CASES: &[Case] = &[
         "depth 0:   -42 ff 1.25 true text 100%s {é}",
         "depth 1:    42 ff 2.50 true text 100%s {é}",
     ]),
+    case!(println_takes_debug_and_display).prints(&[
+        "Point { x: 26, y: 0.25 } Some([26]) 0x1a Some([26])   +2.5e-1",
+        "(26, 0.25)    |0.25 001a 26",
+        "Point { x: 27, y: -0.25 } Some([27]) 0x1b Some([27])   -2.5e-1",
+        "(27, -0.25)   |-0.25 001b 27",
+    ]),
     case!(attributes_and_occupancy),
     case!(heap_size_can_be_set).only(Backend::Cuda).alone(),
 ];
@@ -97,6 +103,10 @@ fn heap_size_can_be_set(rig: &Rig) -> Result<()> {
 
 fn println_reaches_standard_output(rig: &Rig) -> Result<()> {
     rig.run::<speak>(single(), (-42, 1.25)).map(drop)
+}
+
+fn println_takes_debug_and_display(rig: &Rig) -> Result<()> {
+    rig.run::<speak_through_fmt>(single(), (26, 0.25)).map(drop)
 }
 
 fn attributes_and_occupancy(rig: &Rig) -> Result<()> {
