@@ -1,6 +1,5 @@
 //! A launch as the scheduler keeps it, and the queue of those that wait.
 
-use super::header::Header;
 use super::kernel_info::KernelInfo;
 use super::stream_kind::StreamKind;
 
@@ -31,12 +30,6 @@ impl Class {
     #[inline(always)]
     pub fn follows_grid(self) -> bool {
         matches!(self, Self::Levels | Self::Tail)
-    }
-
-    /// [`Header::HELPER`] for a grid that runs its parent's closures, and else 0.
-    #[inline(always)]
-    pub fn helper_flag(self) -> u32 {
-        if matches!(self, Self::Ranges | Self::Levels) { Header::HELPER } else { 0 }
     }
 
     pub fn stream(self) -> StreamKind {

@@ -17,6 +17,12 @@ pub struct Request {
 }
 
 impl Class {
+    /// [`Header::HELPER`] for a grid that runs its parent's closures, and else 0.
+    #[inline(always)]
+    pub fn helper_flag(self) -> u32 {
+        if matches!(self, Self::Ranges | Self::Levels) { Header::HELPER } else { 0 }
+    }
+
     /// The flag in the header of such a grid.
     #[inline(always)]
     pub fn gate(self) -> u32 {
