@@ -10,13 +10,8 @@ trap 'rm -rf "$outside"' EXIT
 # One folder, profile and architecture, so that the checks share what they can.
 export CARGO_TARGET_DIR=$repo/target/examples DYNPAR_ARCH=${DYNPAR_ARCH:-90}
 export CUDA_VISIBLE_DEVICES=
-# A copy of the starter has to get by with its own setting.
+# A new project has to get by with its own settings.
 unset CUDA_LIBRARY_PATH
-# The copies are out of reach of the repository's cargo configuration.
-export CUDA_HOME=${CUDA_HOME:-$repo/.toolkit/cuda}
-if [[ -d $repo/.toolkit/rust-src ]]; then
-    export DYNPAR_RUST_SRC=${DYNPAR_RUST_SRC:-$repo/.toolkit/rust-src}
-fi
 libraries=(dynpar dynpar-{build,cpu,device,macros,toolkit})
 
 # Prints the tutorial's Nth block of code for a file, or with the name `text` its Nth output.
@@ -29,12 +24,15 @@ tutorial() {
     ' "$repo/docs/tutorial.md"
 }
 
-# Copies the starter, with a source in place of each path, and enters the copy.
-copy_starter() {
-    mkdir "$outside/$1" && cd "$outside/$1"
-    tar -C "$repo/examples/starter" --exclude=target -c . | tar -xm
-    sed -i "s|path = \"\.\./\.\./[a-z]*\"|$2|" Cargo.toml
-    cp "$repo/Cargo.lock" .
+# Makes a project outside the checkout, under the starter's name, and enters it. Options may follow its folder.
+new_project() {
+    (cd "$repo" && env -u CARGO_TARGET_DIR cargo xtask new "$outside/$1" --name starter "${@:2}")
+    cd "$outside/$1"
+}
+
+expect_test_passes() {
+    cargo test --quiet --release | tee "$outside/output"
+    grep -q "ok. 1 passed" "$outside/output"
 }
 
 # Runs the project in this folder, which must print the tutorial's Nth output. A profile may follow.
@@ -55,8 +53,9 @@ check_git() {
     local snapshot=(git -C "$repo" --git-dir="$outside/dynpar/.git" --work-tree=.)
     "${snapshot[@]}" add --all
     "${snapshot[@]}" -c user.name=check -c user.email= commit --quiet --message=Snapshot
-    copy_starter from-git "git = \"file://$outside/dynpar\""
+    new_project from-git --git "file://$outside/dynpar"
     expect_output 1
+    expect_test_passes
 
     for nth in 2 3; do
         for file in kernels/src/lib.rs src/main.rs; do
@@ -70,14 +69,14 @@ check_packages() {
     (cd "$repo" && cargo package --quiet --no-verify --allow-dirty "${libraries[@]/#/--package=}")
     local version
     version=$(sed -n 's/^version = "\(.*\)"/\1/p' "$repo/Cargo.toml")
-    copy_starter from-packages "version = \"$version\""
+    new_project from-packages --packages
     echo "[patch.crates-io]" >>Cargo.toml
     for name in "${libraries[@]}"; do
         tar -C "$outside" -xmf "$CARGO_TARGET_DIR/package/$name-$version.crate"
         ls "$outside/$name-$version"/{README.md,LICENSE-MIT,LICENSE-APACHE} >/dev/null
         echo "$name.path = \"../$name-$version\"" >>Cargo.toml
     done
-    expect_output 1
+    expect_test_passes
 }
 
 # Runs the project in this folder, whose kernels must be compiled by this rustc.
@@ -100,7 +99,7 @@ check_newest() {
         return
     fi
     pinned=$(cd "$repo" && rustc --print sysroot)
-    local pinned_source=${DYNPAR_RUST_SRC:-}
+    local pinned_source=${DYNPAR_RUST_SRC:-$repo/.toolkit/rust-src}
     enter starter
     # This compiler can reuse nothing of the other checks, so it builds without optimisation or debug information.
     export PATH=$newest/bin:$PATH CARGO_TARGET_DIR=$repo/target/newest-rust CARGO_PROFILE_DEV_DEBUG=false
@@ -122,7 +121,7 @@ enter() {
 }
 
 check_lints() {
-    export NVCC=${NVCC:-$(command -v nvcc || echo "$CUDA_HOME/bin/nvcc")}
+    export NVCC=${NVCC:-$(command -v nvcc || echo "${CUDA_HOME:-$repo/.toolkit/cuda}/bin/nvcc")}
     for example in starter python cuda-cpp; do
         enter $example
         git ls-files -z --cached --others --exclude-standard '*.rs' | xargs -0 rustfmt --edition=2024 --check

@@ -1,6 +1,7 @@
 //! `cargo xtask`: sets up, runs, tests, checks and packs the workspace. It builds without CUDA.
 
 mod cross_check;
+mod new;
 mod pack;
 mod process;
 mod released;
@@ -23,6 +24,8 @@ enum Task {
     Run(CargoArguments),
     /// Sets up, then calls `cargo test` on the whole workspace
     Test(CargoArguments),
+    /// Sets up, then writes a project that uses dynpar, with a test
+    New(new::Options),
     /// Puts stripped demos, tests and benchmarks into pack/, for a machine that has no Rust
     Pack(pack::Options),
     /// Checks and lints the device and kernel crates as the GPU build sees them
@@ -48,11 +51,15 @@ fn main() -> ExitCode {
 }
 
 fn run(task: Task) -> Result<ExitCode> {
-    setup::everything(matches!(task, Task::Setup(_)))?;
+    // `new` first checks its arguments, since set-up can take minutes.
+    if !matches!(task, Task::New(_)) {
+        setup::everything(matches!(task, Task::Setup(_)))?;
+    }
     match task {
         Task::Run(_) => return forward("run"),
         Task::Test(_) => return forward("test"),
         Task::Setup(extras) => setup::extras(&extras)?,
+        Task::New(options) => new::project(&options)?,
         Task::Pack(options) => pack::pack(&options)?,
         Task::CheckGpu => cross_check::gpu()?,
         Task::CheckReleased => released::check()?,

@@ -18,7 +18,7 @@ use installer::{Source, install};
 /// The download is 4 MB, and rustup waits for minutes when it cannot reach its server.
 const RUSTUP_TIME_LIMIT: Duration = Duration::from_secs(20);
 
-fn folder(name: &str) -> PathBuf {
+pub fn folder(name: &str) -> PathBuf {
     workspace::root().join(".toolkit").join(name)
 }
 

@@ -5,7 +5,9 @@ use dynpar_device::prelude::*;
 #[kernel]
 pub fn parent(scope: Scope, counts: Slice<u32>, sums: SliceMut<u32>) {
     let item = thread::index_1d();
-    launch!(scope, child<<<1, counts.get(item), 0, FireAndForget>>>(sums, item));
+    if item < counts.len() {
+        launch!(scope, child<<<1, counts.get(item), 0, FireAndForget>>>(sums, item));
+    }
 }
 
 #[kernel]
