@@ -144,6 +144,9 @@ check_wheel() {
     enter python
     "$bin/maturin" build --quiet --release --out "$outside"
     "$bin/pip" install --quiet --disable-pip-version-check "$outside"/*-abi3-*.whl
+    local metadata=("$outside"/venv/lib/*/site-packages/dynpar_sparse-*.dist-info)
+    grep -q "^License-Expression: .* AND LicenseRef-NVIDIA-Proprietary" "$metadata/METADATA"
+    grep -q libcudadevrt "$metadata/licenses/NOTICE"
     "$bin/pytest" --quiet -rs tests
 }
 
