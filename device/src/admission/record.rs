@@ -1,7 +1,7 @@
 //! A launch as a kernel asks for it, and as it is kept until it runs.
 
 use crate::abi::{Class, Dim3, Grid, Header, KernelInfo, Record};
-use crate::runtime::context;
+use crate::runtime::{context, failure};
 use crate::sys::{ArgWord, RawStream};
 
 pub struct Request {
@@ -17,6 +17,12 @@ pub struct Request {
 }
 
 impl Class {
+    /// [`Header::HELPER`] for a grid that runs its parent's closures, and else 0.
+    #[inline(always)]
+    pub fn helper_flag(self) -> u32 {
+        if matches!(self, Self::Ranges | Self::Levels) { Header::HELPER } else { 0 }
+    }
+
     /// The flag in the header of such a grid.
     #[inline(always)]
     pub fn gate(self) -> u32 {
@@ -41,7 +47,12 @@ impl Record {
         Self {
             entry: request.entry,
             kernel: request.kernel,
-            parent_kernel: context::kernel(),
+            // A tail launch is inlined, and the search would cost its kernel registers.
+            parent_kernel: if request.class == Class::Tail {
+                context::kernel()
+            } else {
+                failure::blamed_kernel()
+            },
             blocks_x: blocks.x,
             blocks_yz: blocks.y | blocks.z << 16,
             threads: threads.x | threads.y << 11 | threads.z << 22,

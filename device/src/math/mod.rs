@@ -1,7 +1,9 @@
 //! Maths for `f32` and `f64`, which `core` lacks.
 //!
-//! Every function gives the same bits on a GPU and on the CPU back end. So does plain arithmetic:
+//! Every function but those in [`fast`] gives the same bits on a GPU and on the CPU back end. So does plain arithmetic:
 //! `a * b + c` is never fused, so call [`fma`] where that is wanted.
+
+pub mod fast;
 
 use crate::sys;
 
