@@ -41,13 +41,18 @@ pub trait PlainParameter<T> {
 impl<T> PlainParameter<T> for Parameter<T> {}
 
 /// [`Pod`], with a message of our own.
+///
+/// # Safety
+///
+/// The type must be `Pod`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel argument",
     label = "neither `Pod` nor `KernelArg`",
     note = "pass a `Pod`, a `Slice` or a `SliceMut`, or a struct or an enum that derives `KernelArg`",
     note = "a child grid cannot reach its parent's stack, shared memory or streams"
 )]
-pub trait PlainData {}
+pub unsafe trait PlainData {}
 
+// SAFETY: it is `Pod`.
 #[diagnostic::do_not_recommend]
-impl<T: Pod> PlainData for T {}
+unsafe impl<T: Pod> PlainData for T {}

@@ -32,6 +32,14 @@ pub fn nested_counts(scope: Scope, is_large: bool, table: [u32; 400], hits: Slic
     }
 }
 
+/// Each thread has a short nested range, between its two `starts`, and marks each index with its own number.
+#[kernel]
+pub fn short_nested(scope: Scope, starts: Slice<u32>, marks: SliceMut<u32>) {
+    let own = thread::index_1d();
+    let mark = move |_, at| _ = marks.at(at).fetch_add(own + 1, Ordering::Relaxed);
+    scope.for_each_nested(starts.get(own)..starts.get(own + 1), mark);
+}
+
 /// Each thread adds up `len` tenths, and the last `last_len`. With `skips`, no warp is whole.
 #[kernel]
 pub fn tenths(scope: Scope, skips: bool, len: u32, last_len: u32, sums: SliceMut<f32>) {

@@ -75,9 +75,15 @@ fn filter_keeps_the_order(rig: &Rig) -> Result<()> {
 fn flat_map_keeps_the_order(rig: &Rig) -> Result<()> {
     let mixed =
         |count| Vec::from_iter((0..count).map(|nth| scrambled(nth) % if nth % 50 == 7 { 900 } else { 4 }));
-    for lens in
-        [vec![], vec![0; 40], vec![0, rig.size(9001, 5_000_001), 1], mixed(9), mixed(rig.size(700, 400_000))]
-    {
+    let long = Vec::from_iter((0..rig.size(300, 20_000)).map(|nth| scrambled(nth) % 7 * 37));
+    for lens in [
+        vec![],
+        vec![0; 40],
+        long,
+        vec![0, rig.size(9001, 5_000_001), 1],
+        mixed(9),
+        mixed(rig.size(700, 400_000)),
+    ] {
         note(format_args!("{} lengths", lens.len()));
         let mut expected = Vec::new();
         for (own, &len) in (0..).zip(&lens) {

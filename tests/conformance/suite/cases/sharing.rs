@@ -10,6 +10,7 @@ pub const CASES: &[Case] = &[
     case!(other_warps_help_under_many_seeds).only(Backend::Cpu).unseeded(),
     case!(a_panic_in_any_part_ends_the_launch).needs_panics(),
     case!(a_closure_too_large_to_share),
+    case!(a_small_grid_hands_on_short_nested_ranges),
     case!(a_nested_child_grid_runs_each_index_once).unseeded(),
     case!(float_sums_stay_accurate_without_room).unseeded(),
     case!(more_grids_with_long_ranges_than_slots).unseeded(),
@@ -63,6 +64,18 @@ fn a_closure_too_large_to_share(rig: &Rig) -> Result<()> {
     let (table, mut sums) = (std::array::from_fn(|at| at as u32), rig.counters(128)?);
     rig.run::<large_closure>(Grid::new(2, 64), (table, 8000, &mut sums))?;
     assert_each(&sums, |own| if own == 127 { 20 * table.iter().sum::<u32>() } else { 0 });
+    Ok(())
+}
+
+fn a_small_grid_hands_on_short_nested_ranges(rig: &Rig) -> Result<()> {
+    // Runs of single indices fill a step with 32 ranges.
+    let len = |own: u32| if own % 64 < 40 { 1 } else { own * 7 % 31 };
+    let owners = Vec::from_iter((0..256).flat_map(|own| std::iter::repeat_n(own, len(own) as usize)));
+    let starts = Vec::from_iter((0..=256).map(|own| (0..own).map(len).sum::<u32>()));
+    let mut marks = rig.zeros(owners.len())?;
+    let report = rig.run::<short_nested>(Grid::new(2, 128), (&rig.upload(&starts)?, &mut marks))?;
+    assert_each(&marks, |at| owners[at as usize] + 1);
+    assert_eq!(report.child_grids(), 1);
     Ok(())
 }
 
