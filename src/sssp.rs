@@ -1,6 +1,6 @@
 //! Shortest paths from one source.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::{self, Write};
@@ -23,6 +23,7 @@ pub struct Sssp {
     buckets: Buckets,
     far: WorklistBuffer<u32>,
     expected: OnceCell<Result<Vec<f32>, String>>,
+    has_warned: Cell<bool>,
 }
 
 impl Sssp {
@@ -37,6 +38,7 @@ impl Sssp {
             far: device.worklist(vertices)?,
             searcher: Searcher::new::<kernels::Sssp>(module, graph, source)?,
             expected: OnceCell::new(),
+            has_warned: Cell::new(false),
         })
     }
 }
@@ -136,10 +138,16 @@ impl Workload for Sssp {
 
     fn results(&self, distances: &Vec<f32>) -> Results {
         let reached = || distances.iter().copied().filter(|distance| distance.is_finite());
+        let farthest = reached().fold(0.0, f32::max);
+        if farthest >= (1 << f32::MANTISSA_DIGITS) as f32 && !self.has_warned.replace(true) {
+            eprintln!(
+                "warning: distances from 16777216 on may be rounded, since 32-bit floats skip whole numbers there"
+            );
+        }
         vec![
             ("source", self.searcher.source_id()),
             ("reached", reached().count().into()),
-            ("max_distance", reached().fold(0.0, f32::max).into()),
+            ("max_distance", farthest.into()),
         ]
     }
 

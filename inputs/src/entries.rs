@@ -3,8 +3,11 @@
 //! The sort works in place, and the column array becomes the finished one. So the peak is the
 //! finished matrix plus four bytes an entry.
 
+use std::hash::BuildHasher;
 use std::mem;
+use std::num::Wrapping;
 
+use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use crate::error::Problem;
@@ -24,8 +27,8 @@ pub(crate) struct Sparse {
     pub entries: Entries,
     /// The ids of the rows.
     pub ids: Ids,
-    /// Whether each entry has its mirror image, by the input's nature.
-    pub symmetric: bool,
+    /// Whether each edge that goes both ways has its mirror image, so that none is to be added.
+    pub settled: bool,
 }
 
 /// The row, column and value of each entry. `values` is empty if the entries have none.
@@ -68,6 +71,14 @@ impl Entries {
 
     pub fn on_diagonal(&self) -> usize {
         self.positions().filter(|(row, column)| row == column).count()
+    }
+
+    /// Whether each position holds as many entries as its mirror image. It compares sums of hashes, and so errs once
+    /// in 2^64 inputs.
+    pub fn is_symmetric(&self) -> bool {
+        let hash = |from: u32, to: u32| FixedState::default().hash_one((from, to));
+        let surplus = |(row, column)| Wrapping(hash(row, column)) - Wrapping(hash(column, row));
+        self.positions().map(surplus).sum::<Wrapping<u64>>().0 == 0
     }
 
     /// Adds the mirror image of each entry off the diagonal.

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use crate::entries::{Mirror, Sparse};
 use crate::error::Error;
-use crate::formats::{self, Format, Values};
+use crate::formats::{self, Format, Use};
 use crate::ids::{self, Id, Ids};
 use crate::limits::TooLarge;
 use crate::text;
@@ -26,6 +26,8 @@ pub struct Graph {
     /// The weight of each edge, if [`GraphOptions::weighted`] asked for them: finite, never
     /// negative (not even -0), and 1 where the input has none.
     pub weights: Option<Vec<f32>>,
+    /// How many weights the file gives as whole numbers that an `f32` does not hold.
+    pub rounded_weights: u64,
     ids: Ids,
 }
 
@@ -45,7 +47,7 @@ impl GraphOptions {
     }
 
     /// Adds the reverse of each edge but the self-loops, unless the input is undirected by its
-    /// nature: METIS, a symmetric matrix, a grid.
+    /// nature, as a symmetric matrix or a grid is, or says that it is.
     pub fn undirected(self, undirected: bool) -> Self {
         Self { undirected, ..self }
     }
@@ -103,7 +105,7 @@ impl Graph {
     }
 
     pub(crate) fn from_sparse(mut sparse: Sparse, options: GraphOptions) -> Result<Self, TooLarge> {
-        if options.undirected && !sparse.symmetric {
+        if options.undirected && !sparse.settled {
             sparse.entries.mirror(Mirror::Same)?;
         }
         let (offsets, targets, mut weights) = sparse.entries.compress(sparse.rows);
@@ -111,7 +113,7 @@ impl Graph {
             weights.resize(targets.len(), 1.0);
             weights
         });
-        Ok(Self { offsets, targets, weights, ids: sparse.ids })
+        Ok(Self { offsets, targets, weights, rounded_weights: 0, ids: sparse.ids })
     }
 }
 
@@ -123,9 +125,10 @@ impl Graph {
 /// If the file cannot be opened, or is broken, ambiguous or too large.
 pub fn read_graph(path: impl AsRef<Path>, options: GraphOptions) -> Result<Graph, Error> {
     let path = path.as_ref();
-    let values = if options.weighted { Values::Weights } else { Values::Ignored };
+    let used_as = if options.weighted { Use::Weights } else { Use::Ignored };
     text::read(path, |text| {
-        let sparse = formats::read(text, path, options.format, values)?;
-        Ok(Graph::from_sparse(sparse, options)?)
+        let (sparse, rounded_weights) =
+            formats::read(text, path, options.format, used_as, options.undirected)?;
+        Ok(Graph { rounded_weights, ..Graph::from_sparse(sparse, options)? })
     })
 }

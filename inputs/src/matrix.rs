@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::entries::Sparse;
 use crate::error::Error;
-use crate::formats::{self, Format, Values};
+use crate::formats::{self, Format, Use};
 use crate::text;
 
 /// A matrix in compressed sparse row form.
@@ -25,6 +25,8 @@ pub struct Csr {
     pub indices: Vec<u32>,
     /// The value of each entry: finite, and 1 where the input has none.
     pub values: Vec<f32>,
+    /// How many values the file gives as whole numbers that an `f32` does not hold.
+    pub rounded_values: u64,
 }
 
 impl Csr {
@@ -39,7 +41,7 @@ impl Csr {
     pub(crate) fn from_sparse(sparse: Sparse) -> Self {
         let (offsets, indices, mut values) = sparse.entries.compress(sparse.rows);
         values.resize(indices.len(), 1.0);
-        Self { rows: sparse.rows, columns: sparse.columns, offsets, indices, values }
+        Self { rows: sparse.rows, columns: sparse.columns, offsets, indices, values, rounded_values: 0 }
     }
 }
 
@@ -52,5 +54,8 @@ impl Csr {
 /// If the file cannot be opened, or is broken, ambiguous or too large.
 pub fn read_matrix(path: impl AsRef<Path>, format: Option<Format>) -> Result<Csr, Error> {
     let path = path.as_ref();
-    text::read(path, |text| formats::read(text, path, format, Values::Finite).map(Csr::from_sparse))
+    text::read(path, |text| {
+        let (sparse, rounded_values) = formats::read(text, path, format, Use::Finite, false)?;
+        Ok(Csr { rounded_values, ..Csr::from_sparse(sparse) })
+    })
 }

@@ -56,6 +56,9 @@ fn columns(table: &Table) -> Result<[usize; 2], Problem> {
     if let (Some(x), Some(y)) = (table.named(X), table.named(Y)) {
         return Ok([x, y]);
     }
+    if let Some(pair) = table.named_pair([X, Y]) {
+        return Ok(pair);
+    }
     let mut columns = table.data_columns(2);
     if columns.len() > 2 {
         columns.retain(|&at| table.numeric[at]);

@@ -20,6 +20,9 @@ fn main() -> ExitCode {
     harness::main(|args: Args| {
         let demo = Demo::open::<Spmv>(args.options)?;
         let (name, matrix) = args.input.matrix(&demo)?;
+        if matrix.rounded_values > 0 {
+            eprintln!("warning: {name}: 32-bit floats round {} of its whole numbers", matrix.rounded_values);
+        }
         demo.run(name, Spmv::new(demo.module(), matrix)?)
     })
 }

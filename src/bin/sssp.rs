@@ -24,6 +24,9 @@ fn main() -> ExitCode {
     harness::main(|args: Args| {
         let demo = Demo::open::<Sssp>(args.options)?;
         let (name, graph, source) = args.input.load(&demo, GraphOptions::default().weighted(true))?;
+        if graph.rounded_weights > 0 {
+            eprintln!("warning: {name}: 32-bit floats round {} of its whole weights", graph.rounded_weights);
+        }
         demo.run(name, Sssp::new(demo.module(), graph, source)?)
     })
 }

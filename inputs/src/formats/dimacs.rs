@@ -28,8 +28,13 @@ pub(super) fn problem_line(text: &Text) -> Option<(Line<'_>, bool)> {
     })
 }
 
-fn is_remark(line: &[u8]) -> bool {
+pub(super) fn is_remark(line: &[u8]) -> bool {
     matches!(fields::words(line).next(), None | Some([b'c' | b'C', ..]))
+}
+
+/// In clique and colouring files, `n` gives a vertex's weight, `v` its place, and `d` and `x` what made the graph.
+fn is_descriptor(line: &[u8]) -> bool {
+    matches!(fields::words(line).next(), Some([letter]) if b"nvdx".contains(&letter.to_ascii_lowercase()))
 }
 
 pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
@@ -50,7 +55,7 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     };
     let line = problem.number;
     let mut entries = read_declared(text, Declared { count, what, line }, |line, entries| {
-        if is_remark(line) {
+        if is_remark(line) || undirected && is_descriptor(line) {
             return Ok(());
         }
         let mut words = [&[][..]; 4];
@@ -78,6 +83,6 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
         columns: vertices as u32,
         entries,
         ids: Ids::Consecutive(1..vertices + 1),
-        symmetric: undirected,
+        settled: undirected,
     })
 }

@@ -1,5 +1,6 @@
 //! Edge lists, from SNAP's to a spreadsheet's: a source, a target and perhaps a weight a line.
 
+use super::direction::Column;
 use super::{Declared, Values};
 use crate::entries::Sparse;
 use crate::error::{Problem, shown};
@@ -26,25 +27,30 @@ const WEIGHT: Role = Role(&[
 /// A column of numbers that is no weight, though it is the only one left.
 const TIMESTAMP: Role = Role(&["timestamp", "date", "year", "ts"]);
 
-struct Layout {
+struct Layout<'v> {
     table: Table,
     /// The columns of the source and the target.
     ends: [usize; 2],
     /// The column of the weight, if there is one and it is wanted.
     weight: Option<usize>,
-    values: Values,
+    values: Values<'v>,
+    direction: Option<Column>,
+    /// Whether to take each edge both ways, whatever that column says.
+    all_both_ways: bool,
     /// Whether a source, and a target, may be any text. Otherwise, a name is a mistake.
     named: [bool; 2],
 }
 
-pub(super) fn read(text: Text, values: Values, named: bool) -> Result<Sparse, Problem> {
+pub(super) fn read(text: Text, values: Values, named: bool, all_both_ways: bool) -> Result<Sparse, Problem> {
     let table = Table::sniff(&text, &[SOURCE, TARGET], named)?;
     let first_line = table.first_line;
     let declared = declared_edges(&text, first_line);
     let mut numbering = Numbering::default();
     let mut last_line = text.head().count() as u64;
+    let mut settled = false;
     if !table.is_empty() {
-        let layout = Layout::new(table, values, named).map_err(|p| p.at(first_line))?;
+        let layout = Layout::new(&text, table, values, named, all_both_ways).map_err(|p| p.at(first_line))?;
+        settled = layout.direction.is_some();
         let parse = |numbering: &Numbering, lines: Lines<'_>| layout.parse(lines, numbering);
         last_line = text.fold(first_line, &mut numbering, parse, Numbering::add)?;
     }
@@ -55,7 +61,7 @@ pub(super) fn read(text: Text, values: Values, named: bool) -> Result<Sparse, Pr
     }
     let (entries, ids) = numbering.finish();
     limits::check_sparse(ids.count(), entries.len() as u64, values.are_kept())?;
-    Ok(Sparse { rows: ids.count() as u32, columns: ids.count() as u32, entries, ids, symmetric: false })
+    Ok(Sparse { rows: ids.count() as u32, columns: ids.count() as u32, entries, ids, settled })
 }
 
 /// The count in SNAP's comment `# Nodes: 7115 Edges: 103689`.
@@ -72,8 +78,14 @@ fn declared_edges(text: &Text, first_line: u64) -> Option<Declared> {
     })
 }
 
-impl Layout {
-    fn new(table: Table, values: Values, named: bool) -> Result<Self, Problem> {
+impl<'v> Layout<'v> {
+    fn new(
+        text: &Text,
+        table: Table,
+        values: Values<'v>,
+        named: bool,
+        all_both_ways: bool,
+    ) -> Result<Self, Problem> {
         let mut others = table.data_columns(2);
         let mut weight = table.named(WEIGHT);
         if others.len() > 2 {
@@ -88,7 +100,8 @@ impl Layout {
                 ));
             }
         };
-        others.retain(|at| !ends.contains(at));
+        let direction = Column::find(text, &table, ends);
+        others.retain(|&at| !ends.contains(&at) && direction.is_none_or(|column| column.at != at));
         if !table.has_header() {
             weight = others.iter().copied().find(|&at| !table.wordy[at]);
         } else if weight.is_none() && values.are_kept() {
@@ -105,6 +118,8 @@ impl Layout {
             ends,
             weight: weight.filter(|at| values.are_kept() && !ends.contains(at)),
             values,
+            direction,
+            all_both_ways,
             named: ends.map(|at| named || table.numeric.get(at) != Some(&true)),
             table,
         })
@@ -113,7 +128,7 @@ impl Layout {
     fn parse(&self, lines: Lines<'_>, numbering: &Numbering) -> Result<Coded, Problem> {
         let (mut ends, mut weights) = (Vec::new(), Vec::new());
         let (mut fields, mut respelled) = (Vec::new(), Vec::new());
-        let may_be_plain = self.ends == [0, 1] && self.table.width <= 3;
+        let may_be_plain = self.ends == [0, 1] && self.table.width <= 3 && self.direction.is_none();
         lines.parse_each(|line| {
             if may_be_plain && let Some((ids, weight)) = self.plain(line.text) {
                 ends.push(ids);
@@ -126,16 +141,20 @@ impl Layout {
                 return self.check_comment(line.text);
             }
             let ids = [self.id(&fields, 0)?, self.id(&fields, 1)?];
-            for (side, id) in ids.into_iter().enumerate() {
-                if let Id::Name(name) = id
-                    && let Some(name) = ids::respell(name)
-                {
-                    respelled.push((ends.len(), side, name));
+            let weight = self.weight.map_or(Ok(None), |at| self.values.parse(fields[at], self.table.mark))?;
+            let is_two_way = match self.direction {
+                Some(column) => column.is_two_way(&fields)? || self.all_both_ways,
+                None => false,
+            };
+            let spellings = ids.map(|id| if let Id::Name(name) = id { ids::respell(name) } else { None });
+            let spelled =
+                |side: usize| spellings[side].as_ref().map_or(ids[side], |name| Id::Name(name.as_bytes()));
+            for way in 0..if is_two_way && spelled(0) != spelled(1) { 2 } else { 1 } {
+                for side in 0..2 {
+                    respelled.extend(spellings[side ^ way].clone().map(|name| (ends.len(), side, name)));
                 }
-            }
-            ends.push(ids);
-            if let Some(at) = self.weight {
-                weights.extend(self.values.parse(fields[at], self.table.mark)?);
+                ends.push([ids[way], ids[way ^ 1]]);
+                weights.extend(weight);
             }
             Ok(())
         })?;

@@ -2,7 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::{Declared, Values, exact_words, index, negative, read_declared};
+use super::values::{Use, Values, negative};
+use super::{Declared, exact_words, index, read_declared};
 use crate::entries::{Entries, Mirror, Sparse};
 use crate::error::{Problem, shown};
 use crate::ids::Ids;
@@ -49,7 +50,7 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
         header.read_coordinates(text, values)?
     };
     if let Some(mirror) = header.mirror {
-        if values == Values::Finite {
+        if values.used_as == Use::Finite {
             refuse_both_triangles(&entries)?;
         }
         entries.mirror(mirror)?;
@@ -59,7 +60,7 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
         columns: header.columns,
         entries,
         ids: Ids::Consecutive(1..u64::from(header.rows) + 1),
-        symmetric: header.mirror.is_some(),
+        settled: header.mirror.is_some(),
     })
 }
 
@@ -68,20 +69,34 @@ impl Header {
         let banner =
             banner(text).ok_or_else(|| Problem::new("there is no Matrix Market banner", BANNER_FIX).at(1))?;
         let (dense, pattern, mirror) = kind(banner.text).map_err(|p| p.at(banner.number))?;
-        let mut below = text.head().skip(banner.number as usize);
-        let Some(size) = below.find(|line| fields::words(line.text).next().is_some()) else {
+        let below = || text.head().skip(banner.number as usize);
+        let mut content = below().filter(|line| fields::words(line.text).next().is_some());
+        let Some(first) = content.next() else {
             let cause = "the file is truncated: no size line follows the banner";
             return Err(Problem::new(cause, "download or copy it again").at(banner.number));
         };
-        let [rows, columns, count] =
-            sizes(size.text, dense, mirror, values).map_err(|p| p.at(size.number))?;
+        // Some collections make the size line a comment. It counts only if the next line cannot be the size line.
+        let seen = content.count() as u64;
+        let size_in =
+            |line: Line<'_>| Ok::<_, Problem>((sizes(line.text, dense, mirror, values)?, line.number));
+        let fits =
+            |size: &([u64; 3], u64), seen| seen == size.0[2] || seen < size.0[2] && !text.is_all_head();
+        let stated = size_in(first).map_err(|problem| problem.at(first.number));
+        let comment =
+            below().take_while(|line| line.number < first.number).filter(|line| !line.text.is_empty()).last();
+        let commented = comment
+            .and_then(|line| size_in(Line { text: line.text.strip_prefix(b"%")?, ..line }).ok())
+            .filter(|size| {
+                stated.as_ref().map_or(true, |stated| !fits(stated, seen) && fits(size, seen + 1))
+            });
+        let ([rows, columns, count], line) = commented.map_or(stated, Ok)?;
         Ok(Self {
             dense,
             pattern,
             mirror,
             rows: rows as u32,
             columns: columns as u32,
-            stored: Declared { count, what: "entries", line: size.number },
+            stored: Declared { count, what: "entries", line },
         })
     }
 
@@ -120,7 +135,7 @@ impl Header {
             .flat_map(|column| (top_of(column)..self.rows).map(move |row| (row, column)))
             .take(self.stored.count as usize);
         // Even where the values are not wanted, they tell which edges there are.
-        let checked = if values.are_kept() { values } else { Values::Finite };
+        let checked = if values.are_kept() { values } else { Values { used_as: Use::Finite, ..values } };
         let mut state = (Entries::default(), positions, 0);
         let last_line = text.fold(
             self.stored.line + 1,
@@ -161,7 +176,7 @@ impl Header {
                 "a skew-symmetric matrix has only zeros on its diagonal",
                 "delete the entry, or correct the banner",
             ))
-        } else if values == Values::Weights {
+        } else if values.used_as == Use::Weights {
             Err(negative("in a skew-symmetric matrix, this weight's mirror image"))
         } else {
             Ok(())
@@ -232,7 +247,7 @@ fn sizes(line: &[u8], dense: bool, mirror: Option<Mirror>, values: Values) -> Re
         }
     };
     limits::check_sparse(rows.max(columns), stored, values.are_kept())?;
-    if rows != columns && (mirror.is_some() || values != Values::Finite) {
+    if rows != columns && (mirror.is_some() || values.used_as != Use::Finite) {
         return Err(Problem::new(
             format!("the matrix is {rows} by {columns}"),
             "only a square matrix can be symmetric or be read as a graph",

@@ -4,7 +4,7 @@ use std::iter;
 
 use foldhash::HashSet;
 
-use super::{Declared, Values, index};
+use super::{Declared, Use, Values, index};
 use crate::entries::{Entries, Sparse};
 use crate::error::{Problem, shown};
 use crate::ids::Ids;
@@ -59,16 +59,16 @@ pub(super) fn likeness(text: &Text) -> Likeness {
     let is_all = text.is_all_head() && below.next().is_none();
     let width = |line: &Line<'_>| fields::words(line.text).count();
     let is_table = (lines.iter().map(width)).all(|words| words == 0 || words == width(&first));
-    let mut lists = Lists::default();
-    let parsed = (lines.iter()).all(|line| {
-        let result = header.parse_line(line.text, Values::Ignored, &mut lists);
-        result.is_ok()
-    });
+    let (mut lists, values) = (Lists::default(), Values { used_as: Use::Ignored, rounded: &0.into() });
+    let parsed = lines.iter().all(|line| header.parse_line(line.text, values, &mut lists).is_ok());
     let (listed, ends) = (lists.filled_lines(), lists.entries.columns.len() as u64);
     let sound = parsed
         && listed <= header.vertices
         && (is_all || listed > 0 || !is_table)
         && lists.is_symmetric_so_far(header.vertices, is_table);
+    if parsed && is_all && header.is_one_way(lists.vertex_lines(header.vertices), ends) {
+        return if is_table { Likeness::AlsoEdges } else { Likeness::Clear };
+    }
     let adds_up = if is_all {
         header.has_all_edges(&lists.into_entries())
     } else {
@@ -113,19 +113,22 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     let vertices = declared(header.vertices, "vertices");
     let lines = lists.vertex_lines(header.vertices);
     let entries = lists.into_entries();
+    let is_one_way = header.is_one_way(lines, entries.len() as u64);
     // Editors drop the empty lines of the last vertices, which is harmless if no edge is missing.
-    if lines > header.vertices || !header.has_all_edges(&entries) {
+    if !is_one_way && (lines > header.vertices || !header.has_all_edges(&entries)) {
         let found = entries.len() as u64;
         vertices.check(lines, last_line)?;
         declared(ends, "neighbours (two for each edge)").check(found, last_line)?;
     }
-    check_degrees(&entries, header.vertices)?;
+    if !is_one_way {
+        check_degrees(&entries, header.vertices)?;
+    }
     Ok(Sparse {
         rows: header.vertices as u32,
         columns: header.vertices as u32,
+        settled: !is_one_way || entries.is_symmetric(),
         entries,
         ids: Ids::Consecutive(1..header.vertices + 1),
-        symmetric: true,
     })
 }
 
@@ -171,6 +174,12 @@ impl Header {
     fn has_all_edges(&self, entries: &Entries) -> bool {
         let (found, ends) = (entries.len() as u64, self.edges.saturating_mul(2));
         found == ends || found + entries.on_diagonal() as u64 == ends
+    }
+
+    /// The GAP suite lists each edge at its source only, and counts it once. With a line for every vertex, that is
+    /// no ordinary file that was cut in half.
+    fn is_one_way(&self, lines: u64, neighbours: u64) -> bool {
+        lines == self.vertices && neighbours == self.edges && neighbours > 0
     }
 
     fn parse_lines(&self, lines: Lines<'_>, values: Values) -> Result<Lists, Problem> {

@@ -1,16 +1,21 @@
 //! The file formats of graphs and matrices, and how to tell them apart.
 
 mod dimacs;
+mod direction;
 mod edge_list;
 mod matrix_market;
 mod metis;
+mod values;
 
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
 
+use self::direction::Claims;
+pub(crate) use self::values::Use;
+use self::values::Values;
 use crate::entries::{Entries, Sparse};
 use crate::error::{Problem, shown};
-use crate::text::number::{self, DecimalMark};
-use crate::text::{Line, Text, fields};
+use crate::text::{Line, Text, fields, number};
 
 /// The format of a graph or matrix file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -31,48 +36,31 @@ pub enum Format {
     Metis,
 }
 
-/// What becomes of a file's values.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Values {
-    /// A graph is read, and they are skipped.
-    Ignored,
-    /// A graph is read, and they are its weights.
-    Weights,
-    /// A matrix is read.
-    Finite,
-}
-
-impl Values {
-    fn are_kept(self) -> bool {
-        self != Self::Ignored
-    }
-
-    #[inline]
-    fn parse(self, field: &[u8], mark: DecimalMark) -> Result<Option<f32>, Problem> {
-        match self {
-            Self::Ignored => Ok(None),
-            Self::Finite => number::finite(field, mark, "value").map(Some),
-            Self::Weights => match number::finite(field, mark, "weight")? {
-                weight if weight < 0.0 => Err(negative(&format!("the weight {}", shown(field)))),
-                weight => Ok(Some(weight)),
-            },
-        }
-    }
-}
-
+/// Gives the entries, and how many of their values are whole numbers that were rounded. With `all_both_ways`, the
+/// caller will mirror them unless they are settled.
 pub(super) fn read(
     text: Text,
     path: &Path,
     format: Option<Format>,
-    values: Values,
-) -> Result<Sparse, Problem> {
-    match format.map_or_else(|| detect(&text, path), Ok)? {
+    used_as: Use,
+    all_both_ways: bool,
+) -> Result<(Sparse, u64), Problem> {
+    let (format, rounded) = (format.map_or_else(|| detect(&text, path), Ok)?, AtomicU64::new(0));
+    let values = Values { used_as, rounded: &rounded };
+    let claims =
+        Claims::read(&text, if format == Format::Dimacs { dimacs::is_remark } else { fields::is_comment });
+    let mut sparse = match format {
         Format::MatrixMarket => matrix_market::read(text, values),
-        Format::EdgeList => edge_list::read(text, values, false),
-        Format::NamedEdgeList => edge_list::read(text, values, true),
+        Format::EdgeList => edge_list::read(text, values, false, all_both_ways),
+        Format::NamedEdgeList => edge_list::read(text, values, true, all_both_ways),
         Format::Dimacs => dimacs::read(text, values),
         Format::Metis => metis::read(text, values),
+    }?;
+    // A matrix is what its banner says, whatever graph it was made from.
+    if (format, used_as) != (Format::MatrixMarket, Use::Finite) {
+        claims.apply(&mut sparse, all_both_ways)?;
     }
+    Ok((sparse, rounded.into_inner()))
 }
 
 /// Goes by the content, and by the file's name only where the content leaves a doubt.
@@ -122,10 +110,6 @@ fn refuse_markup(first: Line<'_>) -> Result<(), Problem> {
     };
     let fix = "use Matrix Market, an edge list, DIMACS or METIS, or say which it is with `--format`";
     Err(Problem::new(format!("the file looks like {what}"), fix).at(first.number))
-}
-
-fn negative(what: &str) -> Problem {
-    Problem::new(format!("{what} is negative"), "shortest paths need weights of zero or more")
 }
 
 /// The position, from 0, of an index that counts from 1 to `count`.

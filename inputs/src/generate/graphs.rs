@@ -114,7 +114,7 @@ impl GraphSpec {
             columns: vertices,
             entries,
             ids: Ids::Consecutive(0..vertices.into()),
-            symmetric,
+            settled: symmetric,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Finds where a table's data starts, below any title and header.
 
+use foldhash::HashSet;
+
 use super::fields::is_cell_error;
 use super::number::is_number;
 
@@ -22,8 +24,36 @@ impl Row<'_> {
         self.filled().all(is_number)
     }
 
+    fn is_quoted(&self, field: &[u8]) -> bool {
+        let start = field.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        self.text.get(..start).is_some_and(|before| before.ends_with(b"\""))
+    }
+
     pub fn column_names(&self) -> Vec<String> {
         self.fields.iter().map(|field| column_name(field)).collect()
+    }
+}
+
+/// R starts each row with its name, and gives that column no heading. This adds an empty one, which marks a column of
+/// row numbers. Such a table has `columns` others at least, and R quotes its names but no number.
+pub(super) fn head_row_names(rows: &mut [Row<'_>], columns: usize) {
+    let width = rows.last().map_or(0, |row| row.fields.len());
+    let first = rows.iter().position(|row| row.fields.len() == width).unwrap_or(0);
+    let ([.., header], data) = rows.split_at_mut(first) else { return };
+    let mut names = HashSet::default();
+    let is_named = |row: &Row<'_>| {
+        row.fields.split_first().is_some_and(|(name, cells)| {
+            row.is_quoted(name)
+                && names.insert(name.to_vec())
+                && !cells.iter().any(|cell| row.is_quoted(cell) && is_number(cell))
+        })
+    };
+    if header.fields.len() + 1 == width
+        && header.fields.len() >= columns
+        && header.fields.iter().all(|heading| header.is_quoted(heading) && !is_number(heading))
+        && data.iter().all(is_named)
+    {
+        header.fields.insert(0, b"");
     }
 }
 
@@ -34,6 +64,20 @@ pub struct Role(pub &'static [&'static str]);
 impl Role {
     pub(super) fn column(self, names: &[String]) -> Option<usize> {
         (self.0.iter()).find_map(|wanted| names.iter().position(|name| name == wanted))
+    }
+
+    pub(super) fn paired_columns(self, other: Self, names: &[String]) -> Option<[usize; 2]> {
+        let mut pairs = Vec::new();
+        for (at, name) in names.iter().enumerate() {
+            let rests = self.0.iter().flat_map(|own| [name.split_once(own), name.rsplit_once(own)]).flatten();
+            let partners = rests
+                .flat_map(|(before, after)| other.0.iter().map(move |own| [before, own, after].concat()));
+            pairs.extend(
+                partners.filter_map(|partner| Some([at, names.iter().position(|name| *name == partner)?])),
+            );
+        }
+        pairs.dedup();
+        (pairs.len() == 1).then(|| pairs[0])
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::blocks::{Line, Text};
 use super::fields::{Separator, is_void};
-use super::header::{Role, Row, Shape};
+use super::header::{Role, Row, Shape, head_row_names};
 use super::number::{self, DecimalMark, is_number};
 use crate::error::{Problem, shown};
 
@@ -63,7 +63,8 @@ impl Table {
             return Err(Problem::new("the first 4 MiB hold only comments and blank lines", "remove them"));
         }
         let separator = choose_separator(&lines, roles.len());
-        let rows = split_rows(&lines, separator);
+        let mut rows = split_rows(&lines, separator);
+        head_row_names(&mut rows, roles.len());
         // Titles and headers are in the upper half, if anywhere.
         let has_no_title = matches!(&rows[..], [first, _] if first.is_all_numbers());
         let lower_half = &rows[if has_no_title { 0 } else { rows.len() / 2 }..];
@@ -113,6 +114,11 @@ impl Table {
     /// The column that the header gives to `role`.
     pub fn named(&self, role: Role) -> Option<usize> {
         role.column(&self.names).filter(|&at| at < self.width)
+    }
+
+    /// The columns of two roles, such as `stop_lon` and `stop_lat`, if one pair of headings differs only in those names.
+    pub fn named_pair(&self, roles: [Role; 2]) -> Option<[usize; 2]> {
+        roles[0].paired_columns(roles[1], &self.names).filter(|pair| pair.iter().all(|&at| at < self.width))
     }
 
     /// The columns that hold data: not the empty ones, nor a row number beside `needed` others.

@@ -17,6 +17,7 @@ macro_rules! trials {
     };
 }
 
+mod dialects;
 mod edge_lists;
 mod fixture;
 mod formats;
@@ -32,6 +33,7 @@ fn main() {
         return savings::print_graph_on_stdin();
     }
     let trials: Vec<Trial> = [
+        dialects::trials,
         edge_lists::trials,
         formats::trials,
         generators::trials,
