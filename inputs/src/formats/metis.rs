@@ -66,7 +66,8 @@ pub(super) fn likeness(text: &Text) -> Likeness {
         && listed <= header.vertices
         && (is_all || listed > 0 || !is_table)
         && lists.is_symmetric_so_far(header.vertices, is_table);
-    if parsed && is_all && header.is_one_way(lists.vertex_lines(header.vertices), ends) {
+    if parsed && is_all && header.counts_each(ends) && lists.vertex_lines(header.vertices) == header.vertices
+    {
         return if is_table { Likeness::AlsoEdges } else { Likeness::Clear };
     }
     let adds_up = if is_all {
@@ -112,8 +113,11 @@ pub(super) fn read(text: Text, values: Values) -> Result<Sparse, Problem> {
     let declared = |count, what| Declared { count, what, line: header.line };
     let vertices = declared(header.vertices, "vertices");
     let lines = lists.vertex_lines(header.vertices);
+    // An ordinary file that was cut in half has as many neighbours. But it lacks lines, and is symmetric so far.
+    let is_one_way = header.counts_each(lists.entries.columns.len() as u64)
+        && (lines == header.vertices
+            || lines < header.vertices && !lists.is_symmetric_so_far(header.vertices, false));
     let entries = lists.into_entries();
-    let is_one_way = header.is_one_way(lines, entries.len() as u64);
     // Editors drop the empty lines of the last vertices, which is harmless if no edge is missing.
     if !is_one_way && (lines > header.vertices || !header.has_all_edges(&entries)) {
         let found = entries.len() as u64;
@@ -176,10 +180,9 @@ impl Header {
         found == ends || found + entries.on_diagonal() as u64 == ends
     }
 
-    /// The GAP suite lists each edge at its source only, and counts it once. With a line for every vertex, that is
-    /// no ordinary file that was cut in half.
-    fn is_one_way(&self, lines: u64, neighbours: u64) -> bool {
-        lines == self.vertices && neighbours == self.edges && neighbours > 0
+    /// The GAP suite lists each edge at its source only, and counts it once.
+    fn counts_each(&self, neighbours: u64) -> bool {
+        neighbours == self.edges && neighbours > 0
     }
 
     fn parse_lines(&self, lines: Lines<'_>, values: Values) -> Result<Lists, Problem> {

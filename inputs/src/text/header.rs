@@ -139,7 +139,9 @@ impl Shape<'_> {
         let row = &self.rows[at];
         let names = row.column_names();
         let columns = roles.iter().map(|role| role.column(&names));
-        let columns: Vec<_> = columns.collect::<Option<_>>()?;
+        let is_numeric = |pair: &[usize; 2]| pair.iter().all(|&at| self.numeric.get(at) == Some(&true));
+        let paired = || Some(roles[0].paired_columns(*roles.get(1)?, &names).filter(is_numeric)?.to_vec());
+        let columns: Vec<_> = columns.collect::<Option<_>>().or_else(paired)?;
         let is_id = columns.iter().any(|&c| self.recurs(at, row.fields[c]));
         // A title such as `Roads from Rome to Bari` or `Random numbers` has headings in it.
         let words = row.filled().count();

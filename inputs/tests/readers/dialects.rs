@@ -110,6 +110,10 @@ fn coordinates_may_share_part_of_their_headings() {
         );
     }
     assert_eq!(read("stop_lat,stop_lon\n1.5,2.5\n").unwrap(), [[2.5, 1.5]]);
+    assert_eq!(
+        read("stop,,place,\nstop_id,name,stop_lat,stop_lon\n4,a,1.5,2.5\n5,b,3,4\n").unwrap(),
+        [[2.5, 1.5], [4.0, 3.0]]
+    );
     assert_refused(read("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n"), 2, "any of 4 columns");
 }
 
@@ -129,6 +133,7 @@ fn metis_edges_may_go_one_way() {
     assert_edges("1>2:6 1>4:8 3>1:9", &[one_way]);
     assert_eq!(read(weighted().undirected(true), one_way).unwrap().targets.len(), 6);
     assert_eq!(edges(&read(weighted(), "3 6\n2 3\n1 3\n1 2\n").unwrap()), "1>2 1>3 2>1 2>3 3>1 3>2");
+    assert_eq!(edges(&read(weighted(), "3 2 1\n2 5\n3 7").unwrap()), "1>2:5 2>3:7");
     // Half of an ordinary file has as many neighbours, but too few lines.
     assert_refused(read(weighted(), "4 2\n2\n1\n"), 3, "truncated");
 }
