@@ -51,10 +51,8 @@ pub enum Error {
     /// The CPU back end met something that would hang a GPU or leave its results undefined.
     #[error(transparent)]
     Fault(Box<Fault>),
-    /// A hardware fault has ended the CUDA context.
-    #[error(
-        "the CUDA context is lost, and all its memory with it: {detail}; look for a wild pointer in `unsafe` or foreign code, and restart the process"
-    )]
+    /// A fault has ended the CUDA context.
+    #[error("the CUDA context is lost, and all its memory with it: {detail}; then restart the process")]
     ContextLost { detail: String },
     /// More than one launch that nobody waited for has failed. Never empty, and oldest first.
     #[error("{} launches failed; the first: {}", .0.len(), .0.first().map(ToString::to_string).unwrap_or_default())]
@@ -132,6 +130,16 @@ pub enum Error {
         "the NVIDIA driver found no usable GPU: {detail}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use the CPU back end"
     )]
     NoGpu { detail: String },
+    /// The driver is there, but does not start.
+    #[error(
+        "the NVIDIA driver is installed but does not start: {detail}; see what `nvidia-smi` says, and after an update of the driver restart the machine"
+    )]
+    BrokenDriver { detail: String },
+    /// The process is a client of the Multi-Process Service.
+    #[error(
+        "this GPU is shared through MPS, which allows no kernel that launches kernels: {detail}; run the program outside MPS"
+    )]
+    NoDeviceLaunchUnderMps { detail: String },
     /// There are fewer GPUs than that.
     #[error("there is no GPU {ordinal}: the driver lists {count}, numbered from 0")]
     NoSuchGpu { ordinal: u32, count: u32 },

@@ -32,7 +32,7 @@
 //! ```
 //!
 //! The NVIDIA driver is opened at run time, so a program starts without one. That holds for the
-//! program's own calls to [`cust`] too.
+//! program's own calls to [`cust`] too, which need [`Device::make_current`] first on each thread.
 
 mod args;
 mod backend;

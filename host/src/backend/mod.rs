@@ -14,7 +14,7 @@ use dynpar_device::__private::{argument_layout, name_of};
 use dynpar_device::abi::{Entry, Fingerprint};
 use dynpar_device::{ArgList, Grid, HostKernel};
 
-use crate::{DeviceInfo, Image, Result, Route};
+use crate::{DeviceInfo, Error, Image, Result, Route};
 
 /// What every allocation is aligned to.
 pub(crate) const ALIGNMENT: u64 = 256;
@@ -26,6 +26,11 @@ pub(crate) const MAX_STACK_BYTES: u32 = 512 * 1024;
 pub(crate) trait Driver: Send + Sync {
     /// Describes it, with its limits as they are now.
     fn info(&self) -> Result<DeviceInfo>;
+
+    /// Makes its CUDA context the calling thread's.
+    fn make_current(&self) -> Result<()> {
+        Err(Error::NeedsGpu { what: "a CUDA context" })
+    }
 
     /// At least one byte of device memory, which may hold anything.
     fn allocate(&self, bytes: u64) -> Result<Memory>;

@@ -47,8 +47,8 @@ impl Drop for Opened {
 impl Device {
     /// The first GPU, or the CPU back end if there is no driver or no GPU.
     ///
-    /// [`fallback_reason`](Self::fallback_reason) tells which. A GPU that is there but does not
-    /// open is an error.
+    /// [`fallback_reason`](Self::fallback_reason) tells which. A driver or a GPU that is there but
+    /// does not work is an error.
     pub fn auto() -> Result<Self> {
         match Self::cuda() {
             Err(reason @ (Error::NoDriver { .. } | Error::NoGpu { .. })) => {
@@ -80,6 +80,13 @@ impl Device {
     /// The GPU whose primary context is current on this thread, as cust, PyTorch and CuPy leave it.
     pub fn adopt_current() -> Result<Self> {
         Self::cuda_ordinal(Cuda::ordinal_of(None)?)
+    }
+
+    /// Makes its CUDA context current on this thread, which calls to [`cust`] and to the driver need.
+    ///
+    /// dynpar's own calls need none, and leave the thread's context as they found it.
+    pub fn make_current(&self) -> Result<()> {
+        self.context().driver.make_current()
     }
 
     fn open(context: Arc<DeviceState>, fallback_reason: Option<Error>) -> Result<Self> {

@@ -1,12 +1,9 @@
-//! Loading a module, and launching its entries through cust.
+//! Loading a module, and launching its entries.
 
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use cust::error::CudaError;
-use cust::module::Module;
+use dynpar_device::Grid;
 use dynpar_device::abi::marker;
-use dynpar_device::{Dim3, Grid, LaunchError};
 use dynpar_toolkit::ptx::avoid_ptxas_faults;
 use dynpar_toolkit::stack::kernel_stacks;
 
@@ -14,13 +11,13 @@ use super::entries::{Entries, Entry};
 use super::queue::CudaQueue;
 use super::route::{self, Target};
 use super::suspects;
-use super::sys::{self, Primary};
+use super::sys::{self, Module, Primary};
 use crate::backend::{Call, Code, Queue, QueueKind, Reach, Source, StackNeed};
 use crate::{DeviceInfo, Error, Result, Route};
 
 pub(super) struct CudaCode {
     context: Primary,
-    module: ManuallyDrop<Module>,
+    module: Module,
     entries: Entries,
     architecture: u32,
     route: Route,
@@ -33,9 +30,7 @@ impl CudaCode {
         let (major, minor) = info.compute_capability.unwrap_or_default();
         let target = Target { gpu: 10 * major + minor, driver: info.driver_version.unwrap_or_default() };
         let load = |cubin: &[u8], architecture, route| {
-            let module =
-                Module::from_cubin(cubin, &[]).map_err(|error| sys::from_cust("loading a cubin", error))?;
-            let (module, multiprocessors) = (ManuallyDrop::new(module), info.multiprocessors);
+            let (module, multiprocessors) = (Module::load(context, cubin)?, info.multiprocessors);
             let entries =
                 Entries::new(source.image.map_or(&[], |image| image.built.kernels), kernel_stacks(cubin));
             Ok(Self { context, module, entries, architecture, route, multiprocessors })
@@ -65,18 +60,6 @@ impl CudaCode {
     }
 }
 
-impl Drop for CudaCode {
-    fn drop(&mut self) {
-        let _current = self.context.enter();
-        // SAFETY: the field is not used again.
-        let module = unsafe { ManuallyDrop::take(&mut self.module) };
-        if let Err((_, module)) = Module::drop(module) {
-            // The context is lost, and the module with it.
-            std::mem::forget(module);
-        }
-    }
-}
-
 impl Code for CudaCode {
     fn architecture(&self) -> Option<u32> {
         Some(self.architecture)
@@ -86,8 +69,8 @@ impl Code for CudaCode {
         Some(self.route)
     }
 
-    fn as_cust(&self) -> Option<&Module> {
-        Some(&self.module)
+    fn as_cust(&self) -> Option<&cust::module::Module> {
+        Some(self.module.as_cust())
     }
 
     fn reach(&self, call: &Call) -> Result<Reach> {
@@ -115,9 +98,7 @@ impl Code for CudaCode {
 
     fn resident_blocks(&self, call: &Call) -> Result<u32> {
         let _current = self.context.enter()?;
-        let (threads, shared_bytes) = (triple(call.grid.threads).into(), call.grid.shared_bytes as usize);
-        let each = self.entry(call)?.function.max_active_blocks_per_multiprocessor(threads, shared_bytes);
-        Ok(each.map_err(|error| sys::from_cust("working out occupancy", error))? * self.multiprocessors)
+        Ok(self.entry(call)?.function.blocks_per_multiprocessor(call.grid)? * self.multiprocessors)
     }
 
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
@@ -125,36 +106,10 @@ impl Code for CudaCode {
         let _current = self.context.enter()?;
         // Loading an entry can take a while or fail, which must not happen between a kernel and its drain.
         rest.iter().try_for_each(|later| self.entry(later).map(drop))?;
-        let (stream, grid) = (CudaQueue::of(queue).stream, call.grid);
+        let stream = CudaQueue::of(queue).stream;
         let Entry { function, suspicion, .. } = &*self.entry(call)?;
         suspicion.iter().for_each(|suspicion| suspects::add(stream.raw(), suspicion));
         // SAFETY: the caller's promise.
-        unsafe {
-            if call.cooperative {
-                stream.launch_cooperative(function, grid, call.params)?;
-            } else {
-                let (blocks, threads) = (triple(grid.blocks), triple(grid.threads));
-                let launched =
-                    stream.as_cust().launch(function, blocks, threads, grid.shared_bytes, call.params);
-                launched.map_err(|error| refusal(call, error))?;
-            }
-            self.launch(queue, rest)
-        }
+        unsafe { function.launch(stream, call).and_then(|()| self.launch(queue, rest)) }
     }
-}
-
-fn triple(dim: Dim3) -> (u32, u32, u32) {
-    (dim.x, dim.y, dim.z)
-}
-
-/// Only the driver knows a kernel's registers and static shared memory.
-fn refusal(call: &Call, error: CudaError) -> Error {
-    let cause = match error {
-        CudaError::LaunchOutOfResources => LaunchError::TooManyRegisters,
-        CudaError::InvalidValue if call.native.is_some() && call.grid.shared_bytes > 0 => {
-            LaunchError::TooMuchSharedMemory
-        }
-        other => return sys::from_cust("launching a kernel", other),
-    };
-    Error::Configuration { kernel: call.name().into(), grid: call.grid, cause }
 }

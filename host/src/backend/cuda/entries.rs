@@ -3,14 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use cust::error::CudaError;
-use cust::function::Function;
-use cust::module::Module;
 use dynpar_device::abi::{Fingerprint, marker};
 use dynpar_toolkit::demangle;
 use dynpar_toolkit::stack::{KernelStack, Unbounded};
 
-use super::sys;
+use super::sys::{Function, Module};
 use crate::backend::Reach;
 use crate::backend::{Call, Native};
 use crate::image::BuiltKernel;
@@ -18,7 +15,7 @@ use crate::runtime::lock;
 use crate::{Error, Result};
 
 pub(super) struct Entry {
-    pub function: Function<'static>,
+    pub function: Function,
     /// Why its stack may overflow, if it may.
     pub suspicion: Option<Arc<str>>,
     /// Whether it may need the launch queue, and task memory.
@@ -50,14 +47,9 @@ impl Entries {
         let built =
             call.native.map(|native| find_built(self.built, call.symbol, native)).transpose()?.flatten();
         let symbol = built.map_or(call.symbol, |built| built.symbol);
-        let function =
-            if symbol.contains('\0') { Err(CudaError::NotFound) } else { module.get_function(symbol) };
-        let function = function.map_err(|error| match error {
-            CudaError::NotFound => Error::NoSuchKernel { kernel: call.name().into() },
-            other => sys::from_cust("loading a kernel", other),
-        })?;
-        // SAFETY: only the lifetime changes, and the caller vouches for that.
-        let function = unsafe { std::mem::transmute::<Function<'_>, Function<'static>>(function) };
+        // SAFETY: the caller's promise.
+        let function = unsafe { module.function(symbol) }?;
+        let function = function.ok_or_else(|| Error::NoSuchKernel { kernel: call.name().into() })?;
         let reach = built.map_or(Reach::ALL, |&BuiltKernel { queues, forks, meets, .. }| Reach {
             queues,
             forks,

@@ -58,6 +58,10 @@ impl Driver for Cuda {
         })
     }
 
+    fn make_current(&self) -> Result<()> {
+        self.context.make_current()
+    }
+
     fn allocate(&self, bytes: u64) -> Result<Memory> {
         let context = self.context;
         let _current = context.enter()?;

@@ -2,18 +2,20 @@
 //!
 //! cust links against the driver, so a program that uses it would not start without one. Defining
 //! the driver's symbols here, as functions that pass each call on, removes that need.
+//!
+//! The definitions are weak, so that a program can hold two copies of this crate, and hidden, so that
+//! one library's do not stand in for the driver's in another. Only assembly can say either.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{c_char, c_void};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use libloading::Library;
 
-pub const DRIVER_LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+use super::status::{NO_DEVICE, NOT_SUPPORTED};
 
-const NO_DEVICE: i32 = 100;
-const NOT_SUPPORTED: i32 = 801;
+pub const DRIVER_LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// Any pointer or handle.
 pub type P = *mut c_void;
@@ -41,36 +43,78 @@ fn look_up(name: &str) -> Result<P, i32> {
     unsafe { library.get::<P>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|_| NOT_SUPPORTED)
 }
 
+/// Gives each function its own name as a symbol.
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+macro_rules! export {
+    ($($name:ident)*) => {
+        $(
+            #[cfg(target_arch = "x86_64")]
+            export!($name, "jmp");
+            #[cfg(target_arch = "aarch64")]
+            export!($name, "b");
+        )*
+        /// Brings this module's object file into every link. Some linkers would not go back for it.
+        #[used]
+        static ANCHOR: u8 = 0;
+    };
+    ($name:ident, $jump:literal) => {
+        std::arch::global_asm!(
+            // Link-time optimisation may put two copies into one file.
+            concat!(".ifndef .L", stringify!($name)),
+            concat!(".pushsection .text.", stringify!($name), ",\"ax\",%progbits"),
+            concat!(".weak ", stringify!($name)),
+            concat!(".hidden ", stringify!($name)),
+            concat!(".type ", stringify!($name), ",%function"),
+            ".p2align 2",
+            concat!(".L", stringify!($name), ":"),
+            concat!(stringify!($name), ": ", $jump, " {}"),
+            ".popsection",
+            ".endif",
+            sym $name,
+        );
+    };
+}
+
+/// Elsewhere the functions are `no_mangle`.
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+macro_rules! export {
+    ($($name:ident)*) => {};
+}
+pub(super) use export;
+
+/// Defines each function as a call of the driver's. Without a driver it answers with a status, or with
+/// what its `else` makes of that.
 macro_rules! forward {
-    ($($name:ident($($parameter:ident: $ty:ty),*);)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($parameter: $ty),*) -> i32 {
-            use std::sync::atomic::AtomicPtr;
-            type Function = unsafe extern "C" fn($($ty),*) -> i32;
-            static CACHE: AtomicPtr<std::ffi::c_void> = AtomicPtr::new(std::ptr::null_mut());
-            match super::forward::resolve(&CACHE, concat!(stringify!($name), "\0")) {
-                // SAFETY: the driver's function has this signature, and the caller keeps its rules.
-                Ok(address) => unsafe { std::mem::transmute::<P, Function>(address)($($parameter),*) },
-                Err(status) => status,
+    ($($name:ident($($parameter:ident: $ty:ty),*) $(else $otherwise:expr)?;)*) => {
+        $(
+            #[cfg_attr(
+                not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+                unsafe(no_mangle)
+            )]
+            #[allow(non_snake_case, unused_parens)]
+            pub unsafe extern "C" fn $name($($parameter: $ty),*) -> i32 {
+                use std::sync::atomic::AtomicPtr;
+                type Function = unsafe extern "C" fn($($ty),*) -> i32;
+                static CACHE: AtomicPtr<std::ffi::c_void> = AtomicPtr::new(std::ptr::null_mut());
+                match super::forward::resolve(&CACHE, concat!(stringify!($name), "\0")) {
+                    // SAFETY: the driver's function has this signature, and the caller keeps its rules.
+                    Ok(address) => unsafe { std::mem::transmute::<P, Function>(address)($($parameter),*) },
+                    Err(status) => $($otherwise)?(status),
+                }
             }
-        }
-    )*};
+        )*
+        export!($($name)*);
+    };
 }
 pub(super) use forward;
 
-/// Answers with no driver too, or else printing one of cust's errors would panic.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuGetErrorString(status: i32, text: *mut *const c_char) -> i32 {
-    type Function = unsafe extern "C" fn(i32, *mut *const c_char) -> i32;
-    const MISSING: &CStr = c"the NVIDIA driver is not installed";
-    // SAFETY: the driver's function has this signature, and the caller passes a place for the text.
-    unsafe {
-        match look_up("cuGetErrorString\0") {
-            Ok(address) => std::mem::transmute::<P, Function>(address)(status, text),
-            Err(_) => {
-                text.write(MISSING.as_ptr());
-                0
-            }
-        }
-    }
+/// Stands in for `cuGetErrorString`, or else printing one of cust's errors with no driver would panic.
+///
+/// # Safety
+///
+/// `text` must be the place for a pointer.
+pub unsafe fn say_missing(text: P) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { text.cast::<*const c_char>().write(c"the NVIDIA driver is not installed".as_ptr()) };
+    0
 }

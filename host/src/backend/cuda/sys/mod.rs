@@ -5,63 +5,26 @@
 
 mod forward;
 mod link;
+mod module;
+mod status;
 mod symbols;
 mod work;
 
 use std::ffi::CStr;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 pub use cust::sys::{CUdevice_attribute as Attribute, CUlimit as Limit};
-use forward::{DRIVER, DRIVER_LIBRARY, P, cuGetErrorString};
+use forward::{DRIVER, DRIVER_LIBRARY, P};
 pub use link::link;
+pub use module::{Function, Module};
+use status::{OUT_OF_MEMORY, check};
 use symbols::*;
 pub use work::*;
 
 use crate::{Error, Result};
 
-const OUT_OF_MEMORY: i32 = 2;
-
-/// The statuses after which every call on the context fails.
-const STICKY: [i32; 13] = [214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719];
-
-/// The statuses that a `trap` instruction gives, depending on the GPU.
-const TRAPS: [i32; 2] = [715, 719];
-
 fn out<T>(place: &mut T) -> P {
     std::ptr::from_mut(place).cast()
-}
-
-fn describe(status: i32) -> String {
-    let mut text = null();
-    // SAFETY: the driver gives a static C string, or leaves the pointer null.
-    unsafe {
-        cuGetErrorString(status, &mut text);
-        let text = if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) };
-        format!("{} (CUresult {status})", text.to_string_lossy())
-    }
-}
-
-#[cold]
-fn failure(doing: &'static str, status: i32) -> Error {
-    let mut detail = describe(status);
-    if TRAPS.contains(&status) {
-        detail.push_str("; a trap gives this, and in kernels built by Rust-CUDA every panic is a trap");
-    }
-    if !STICKY.contains(&status) {
-        return Error::Driver { doing, detail };
-    }
-    detail.extend(super::suspects::advice());
-    Error::ContextLost { detail }
-}
-
-#[inline]
-fn check(doing: &'static str, status: i32) -> Result<()> {
-    if status == 0 { Ok(()) } else { Err(failure(doing, status)) }
-}
-
-/// Puts one of cust's errors in this crate's terms.
-pub fn from_cust(doing: &'static str, error: cust::error::CudaError) -> Error {
-    failure(doing, error as i32)
 }
 
 /// Runs a call that writes one `T`.
@@ -77,7 +40,7 @@ pub fn init() -> Result<u32> {
     match unsafe { cuInit(0) } {
         // SAFETY: it writes one `int`.
         0 => fetch("counting GPUs", |count| unsafe { cuDeviceGetCount(count) }),
-        status => Err(Error::NoGpu { detail: describe(status) }),
+        status => Err(status::no_start(status)),
     }
 }
 
@@ -151,6 +114,12 @@ impl Primary {
             check("entering the context", unsafe { cuCtxPushCurrent_v2(self.context as P) })?;
         }
         Ok(Current { pushed })
+    }
+
+    /// Leaves it current on this thread.
+    pub fn make_current(self) -> Result<()> {
+        // SAFETY: the context is retained.
+        check("making the context current", unsafe { cuCtxSetCurrent(self.context as P) })
     }
 
     pub fn name(self) -> Result<String> {

@@ -1,6 +1,6 @@
 //! Every driver function that cust declares, with its parameters as the C ABI sees them.
 
-use super::forward::{Ipc, P, forward};
+use super::forward::{Ipc, P, export, forward, say_missing};
 
 forward! {
     cuArray3DCreate_v2(a: P, b: P);
@@ -83,6 +83,8 @@ forward! {
     cuFuncSetSharedMemConfig(a: P, b: i32);
     cuFuncSetSharedSize(a: P, b: u32);
     cuGetErrorName(a: i32, b: P);
+    // SAFETY: the caller passes a place for the text.
+    cuGetErrorString(a: i32, b: P) else (|_| unsafe { say_missing(b) });
     cuGetExportTable(a: P, b: P);
     cuGetProcAddress(a: P, b: P, c: i32, d: u64);
     cuGraphAddChildGraphNode(a: P, b: P, c: P, d: usize, e: P);

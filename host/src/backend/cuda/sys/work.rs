@@ -1,18 +1,13 @@
 //! Streams, events, and the work that goes into streams. A context must be current.
 
-use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 use std::time::Duration;
 
-use cust::function::Function;
-use dynpar_device::Grid;
-
+use super::status::NOT_READY;
 use super::symbols::*;
 use super::{P, check, fetch};
 use crate::Result;
 use crate::backend::Pattern;
 
-const NOT_READY: i32 = 600;
 const STREAM_NON_BLOCKING: u32 = 1;
 const EVENT_DISABLE_TIMING: u32 = 2;
 
@@ -49,11 +44,6 @@ impl Stream {
     pub unsafe fn destroy(self) {
         // SAFETY: the caller's promise. The driver lets the stream's work finish.
         unsafe { cuStreamDestroy_v2(self.0 as P) };
-    }
-
-    pub fn as_cust(self) -> ManuallyDrop<cust::stream::Stream> {
-        // SAFETY: in the pinned release of cust a stream is its handle alone, and this is never dropped.
-        ManuallyDrop::new(unsafe { std::mem::transmute::<P, cust::stream::Stream>(self.0 as P) })
     }
 
     pub fn synchronize(self) -> Result<()> {
@@ -115,23 +105,6 @@ impl Stream {
                 Pattern::Byte(byte) => cuMemsetD8Async(target, byte, bytes, stream),
                 Pattern::Word(word) => cuMemsetD32Async(target, word, bytes / 4, stream),
             }
-        })
-    }
-
-    /// # Safety
-    ///
-    /// The kernel must be sound to run with these parameters.
-    pub unsafe fn launch_cooperative(
-        self,
-        function: &Function,
-        grid: Grid,
-        params: &[*mut c_void],
-    ) -> Result<()> {
-        let ([x, y, z], [tx, ty, tz]) = (grid.blocks.into(), grid.threads.into());
-        let (function, params) = (function.to_raw().cast(), params.as_ptr() as P);
-        // SAFETY: the caller's promise.
-        check("launching a cooperative grid", unsafe {
-            cuLaunchCooperativeKernel(function, x, y, z, tx, ty, tz, grid.shared_bytes, self.0 as P, params)
         })
     }
 }
