@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
-use dynpar_device::abi::Serial;
 use dynpar_device::{Slice, SliceMut};
 
-use crate::backend::{ALIGNMENT, Memory, Pattern, Queue};
-use crate::runtime::{ListHeader, Milestone, Region, RegionKey, Use};
+use crate::backend::{ALIGNMENT, Memory, Pattern};
+use crate::copy::part_of;
+use crate::runtime::{Allocation, ListHeader, Milestone, Region, Transfer, Use};
 use crate::{Device, Error, Result};
 
 /// A write up to this size is staged and returns at once. A larger one waits until it is done.
@@ -16,16 +17,14 @@ const MAX_STAGED_BYTES: usize = 64 * 1024;
 
 /// An array in device memory.
 ///
-/// Launches, reads and writes that share a buffer happen in the order in which they were made, on
-/// any streams. A buffer waits for its launches when it is read or dropped.
+/// Launches, reads and writes that share elements of a buffer happen in the order in which they were
+/// made, on any streams. A buffer waits for its launches when it is read or dropped.
 pub struct Buffer<T: Pod> {
+    /// It goes first, so that the device then hears how its launches went.
+    allocation: Allocation,
     device: Device,
     address: u64,
     len: u32,
-    /// None if it has no bytes, or has been detached.
-    key: Option<RegionKey>,
-    /// None if somebody else owns it.
-    memory: Option<Memory>,
     elements: PhantomData<fn() -> T>,
 }
 
@@ -85,13 +84,10 @@ impl<T: Pod> Buffer<T> {
         memory: Option<Memory>,
         header: Option<ListHeader>,
     ) -> Self {
-        let mut buffer =
-            Self { device: device.clone(), address, len, key: None, memory, elements: PhantomData };
-        if buffer.bytes() > 0 {
-            let region = Region::new(address, buffer.bytes(), header);
-            buffer.key = Some(device.context().state().registry.insert(region, buffer.memory.is_some()));
-        }
-        buffer
+        let bytes = u64::from(len) * size_of::<T>() as u64;
+        let region = (bytes > 0).then(|| Region::new(address, bytes, header));
+        let allocation = Allocation::new(device.context(), region, memory);
+        Self { device: device.clone(), address, len, allocation, elements: PhantomData }
     }
 
     /// The number of elements.
@@ -118,7 +114,7 @@ impl<T: Pod> Buffer<T> {
     /// A view for kernels to read. It may be kept: each launch checks that the buffer still lives.
     pub fn as_slice(&self) -> Slice<T> {
         // SAFETY: the host cannot follow a view, and a launch refuses one that is aliased or in no buffer.
-        unsafe { Slice::of_buffer(self.as_ptr(), self.len, self.serial()) }
+        unsafe { Slice::of_buffer(self.as_ptr(), self.len, self.allocation.serial()) }
     }
 
     /// A view for kernels to read and write.
@@ -128,21 +124,46 @@ impl<T: Pod> Buffer<T> {
 
     pub(crate) fn writable_view(&self) -> SliceMut<T> {
         // SAFETY: as for `as_slice`.
-        unsafe { SliceMut::of_buffer(self.as_ptr(), self.len, self.serial()) }
+        unsafe { SliceMut::of_buffer(self.as_ptr(), self.len, self.allocation.serial()) }
     }
 
-    /// Registered memory has none, since its views last as long as any registration of it.
-    fn serial(&self) -> Serial {
-        match self.key {
-            Some(RegionKey::Owned { serial, .. }) => serial,
-            _ => Serial::NONE,
-        }
+    /// A view of some elements, for kernels and [copies](crate::Stream::copy) to read. Work on parts
+    /// that do not overlap may run at once.
+    pub fn part(&self, range: impl RangeBounds<usize>) -> Result<Slice<T>> {
+        part_of(range, self.len()).map(|part| self.as_slice().slice(part.start as u32..part.end as u32))
+    }
+
+    /// The same for reading and writing.
+    pub fn part_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<T>> {
+        part_of(range, self.len()).map(|part| self.writable_view().slice(part.start as u32..part.end as u32))
     }
 
     /// Waits for the launches that write to it, and copies it to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut elements = vec![T::zeroed(); self.len()];
-        self.read_into(0, &mut elements).map(|()| elements)
+        self.read_range(..)
+    }
+
+    /// The same for some of its elements.
+    pub fn read_range(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
+        let part = part_of(range, self.len())?;
+        let mut elements = vec![T::zeroed(); part.len()];
+        self.read_into(part.start, &mut elements).map(|()| elements)
+    }
+
+    /// The same into memory that the caller has: as many elements as fit, from `start` on.
+    pub fn read_into(&self, start: usize, elements: &mut [T]) -> Result<()> {
+        let access = self.access(part_of(start..start.saturating_add(elements.len()), self.len())?, false);
+        if access.range.is_empty() {
+            return Ok(());
+        }
+        // The copy goes into the stream behind the writers, so the host waits once for both.
+        let stream = self.device.stream();
+        self.conflicts(&access).iter().try_for_each(|writer| stream.follow(writer))?;
+        stream.observe(|queue| {
+            // SAFETY: the range is part of this buffer, which is borrowed until the copy is done.
+            unsafe { queue.read(access.range.start, bytemuck::cast_slice_mut(elements)) }.map(|()| true)
+        })?;
+        Ok(())
     }
 
     /// Waits for the launches that write to it, and copies one element to the host.
@@ -157,50 +178,41 @@ impl<T: Pod> Buffer<T> {
     /// Replaces its contents with `data`, which must be as long. Up to 64 KiB is written
     /// asynchronously.
     pub fn write(&mut self, data: &[T]) -> Result<()> {
-        self.check_len(data.len())?;
-        if self.bytes() == 0 {
+        if data.len() != self.len() {
+            return Err(Error::LengthMismatch { given: data.len(), len: self.len() });
+        }
+        self.write_at(0, data)
+    }
+
+    /// The same for the elements from `start` on, as many as `data` has.
+    pub fn write_at(&mut self, start: usize, data: &[T]) -> Result<()> {
+        let access = self.access(part_of(start..start.saturating_add(data.len()), self.len())?, true);
+        if access.range.is_empty() {
             return Ok(());
         }
-        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let (target, bytes) = (access.range.start, bytemuck::cast_slice::<T, u8>(data));
         if bytes.len() <= MAX_STAGED_BYTES {
             // The caller's memory may be page-locked, and would then be read after this returns.
-            let pageable = bytes.to_vec();
-            // SAFETY: the range is this buffer, and pageable memory is staged at once.
-            return self.submit(None, |queue| unsafe { queue.write(self.address, &pageable) });
+            // SAFETY: it writes `access`, and pageable memory is staged at once.
+            return unsafe { self.submit(access, Transfer::Write { target, bytes: &Vec::from(bytes) }) };
         }
         // A large copy blocks, so the waiting is done first, while other threads can still launch.
         let stream = self.device.stream();
-        self.conflicts(true).iter().chain([&stream.latest()]).try_for_each(Milestone::wait)?;
-        // SAFETY: the range is this buffer, and the copy is waited for while `data` is borrowed.
-        let written = self.submit(None, |queue| unsafe { queue.write(self.address, bytes) });
+        self.conflicts(&access).iter().chain([&stream.latest()]).try_for_each(Milestone::wait)?;
+        // SAFETY: it writes `access`, and is waited for while `data` is borrowed.
+        let written = unsafe { self.submit(access, Transfer::Write { target, bytes }) };
         written.and(stream.latest().wait())
     }
 
     /// Sets every element to `value`, asynchronously.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        let (element, bytes) = (bytemuck::bytes_of(&value).to_vec(), self.bytes());
-        // SAFETY: every range is part of this buffer, a word is used only if the buffer is aligned
-        // for it, and pageable memory is staged at once.
-        self.submit(None, |queue| unsafe {
-            if let Some(pattern) = pattern(&element, self.address) {
-                return queue.fill(self.address, bytes, pattern);
-            }
-            queue.write(self.address, &element)?;
-            let mut filled = element.len() as u64;
-            while filled < bytes {
-                queue.copy(self.address + filled, self.address, filled.min(bytes - filled))?;
-                filled *= 2;
-            }
-            Ok(())
-        })
+        self.device.own_stream().fill(self, value)
     }
 
     /// Replaces its contents with those of `source`, which must be as long, asynchronously.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         self.device.check_same(&source.device, "source buffer")?;
-        self.check_len(source.len())?;
-        // SAFETY: both ranges are buffers, which wait for the copy.
-        self.submit(Some(source), |queue| unsafe { queue.copy(self.address, source.address, self.bytes()) })
+        self.device.own_stream().copy(source, self)
     }
 
     /// Gives up [registered](Device::register) memory without waiting for its launches, which suits
@@ -211,84 +223,32 @@ impl<T: Pod> Buffer<T> {
     /// The memory must last until those launches are over, and whatever uses it next, a later
     /// registration included, must be ordered behind them.
     pub unsafe fn detach(mut self) {
-        if self.memory.is_none() {
-            self.unregister();
-        }
+        self.allocation.detach();
     }
 
     /// Zeroes its first bytes, asynchronously.
     pub(crate) fn clear_start(&mut self, bytes: u64) -> Result<()> {
-        // SAFETY: the range is part of this buffer.
-        self.submit(None, |queue| unsafe {
-            queue.fill(self.address, bytes.min(self.bytes()), Pattern::Byte(0))
-        })
+        let (target, bytes) = (self.address, bytes.min(self.len() as u64 * size_of::<T>() as u64));
+        let fill = Transfer::Fill { target, bytes, pattern: Pattern::Byte(0) };
+        // SAFETY: it writes that range.
+        unsafe { self.submit(Use::view(target, bytes, true), fill) }
     }
 
-    fn bytes(&self) -> u64 {
-        u64::from(self.len) * size_of::<T>() as u64
+    fn access(&self, part: Range<usize>, writes: bool) -> Use {
+        Use::of_elements::<T>(self.address, part, writes)
     }
 
-    fn access(&self, writes: bool) -> Use {
-        Use::view(self.address, self.bytes(), writes)
+    fn conflicts(&self, access: &Use) -> Vec<Milestone> {
+        self.device.context().state().registry.conflicts(access)
     }
 
-    fn check_len(&self, given: usize) -> Result<()> {
-        if given == self.len() { Ok(()) } else { Err(Error::LengthMismatch { given, len: self.len() }) }
-    }
-
-    fn conflicts(&self, writes: bool) -> Vec<Milestone> {
-        self.device.context().state().registry.conflicts(&self.access(writes))
-    }
-
-    /// Adds work that writes to this buffer, and may read `source`, to the device's stream.
-    fn submit(&self, source: Option<&Self>, work: impl FnOnce(&dyn Queue) -> Result<()>) -> Result<()> {
-        if self.bytes() == 0 {
-            return Ok(());
-        }
-        let uses: Vec<_> =
-            source.map(|source| source.access(false)).into_iter().chain([self.access(true)]).collect();
-        let (stream, mut state) = (self.device.stream(), self.device.context().state());
-        stream.submit(|milestone| {
-            state.registry.claim(milestone, &uses, &mut Vec::new()).and_then(|()| work(&*stream.queue))
-        })
-    }
-
-    /// The copy goes into the stream behind the writers, so the host waits once for both.
-    fn read_into(&self, start: usize, elements: &mut [T]) -> Result<()> {
-        if self.bytes() == 0 {
-            return Ok(());
-        }
-        let (stream, source) = (self.device.stream(), self.address + (start * size_of::<T>()) as u64);
-        self.conflicts(false).iter().try_for_each(|writer| stream.follow(writer))?;
-        stream.observe(|queue| {
-            // SAFETY: the range is part of this buffer, which is borrowed until the copy is done.
-            unsafe { queue.read(source, bytemuck::cast_slice_mut(elements)) }.map(|()| true)
-        })?;
-        Ok(())
-    }
-
-    fn unregister(&mut self) -> Option<Region> {
-        let key = self.key.take()?;
-        self.device.context().state().registry.remove(key)
-    }
-}
-
-/// The memset that fills memory at `address` with copies of `element`, if there is one.
-fn pattern(element: &[u8], address: u64) -> Option<Pattern> {
-    if element.iter().all(|&byte| byte == element[0]) {
-        return element.first().copied().map(Pattern::Byte);
-    }
-    let (words, rest) = element.as_chunks::<4>();
-    let repeats = rest.is_empty() && address.is_multiple_of(4) && words.iter().all(|word| *word == words[0]);
-    repeats.then(|| Pattern::Word(u32::from_ne_bytes(words[0])))
-}
-
-impl<T: Pod> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        if let Some(region) = self.unregister() {
-            // A wait fails only if the context is lost, and then nothing is running.
-            region.conflicts(true).for_each(|work| drop(work.wait()));
-        }
+    /// # Safety
+    ///
+    /// `step` must touch no device memory but `access`.
+    unsafe fn submit(&self, access: Use, step: Transfer) -> Result<()> {
+        let (context, stream) = (self.device.context(), self.device.stream());
+        // SAFETY: the caller's promise.
+        unsafe { context.transfer(stream, "Buffer::write", &[access], &[step]) }.map(drop)
     }
 }
 

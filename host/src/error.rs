@@ -113,6 +113,12 @@ pub enum Error {
     /// An index past a buffer's end.
     #[error("index {index} is out of bounds for a buffer of {len} elements")]
     OutOfBounds { index: usize, len: usize },
+    /// A range that is no part of its buffer.
+    #[error("the range {start}..{end} runs backwards or past the end of a buffer of {len} elements")]
+    BadRange { start: usize, end: usize, len: usize },
+    /// The two sides of a copy share elements.
+    #[error("the source and the target of a copy overlap; copy through a second buffer")]
+    OverlappingCopy,
     /// Foreign memory at an address that no such element can have.
     #[error("{address:#x} is not the address of elements aligned to {alignment} bytes")]
     BadAddress { address: u64, alignment: usize },

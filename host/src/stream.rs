@@ -7,10 +7,10 @@ use std::sync::Arc;
 use crate::runtime::Timeline;
 use crate::{Device, Result};
 
-/// A sequence of host launches, for [`Launcher::stream`](crate::Launcher::stream).
+/// A sequence of [launches](crate::Launcher::stream) and [copies](Self::copy).
 ///
-/// Launches on different streams may run at once. Those that share a buffer, where one can write
-/// to it, run in the order in which they were made; so do those whose
+/// Work on different streams may run at once. If it shares elements of a buffer, and one can write
+/// to them, it runs in the order in which it was made; so do launches whose
 /// [budgets](crate::Limits::budget) do not fit together.
 #[derive(Clone)]
 pub struct Stream {
@@ -22,6 +22,10 @@ impl Device {
     /// A new stream.
     pub fn new_stream(&self) -> Result<Stream> {
         Ok(Stream { device: self.clone(), timeline: self.context().new_stream()? })
+    }
+
+    pub(crate) fn own_stream(&self) -> Stream {
+        Stream { device: self.clone(), timeline: self.stream().clone() }
     }
 
     /// A stream that cust made, so that launches take their turn among the program's other work.
@@ -47,10 +51,10 @@ impl Device {
 }
 
 impl Stream {
-    /// Waits for its launches. Their failures go to [`Launch::wait`](crate::Launch::wait) or
-    /// [`Device::synchronize`].
+    /// Waits for all its work, that of [other code](Self::as_raw) included. The failures of launches go to
+    /// [`Launch::wait`](crate::Launch::wait) or [`Device::synchronize`].
     pub fn synchronize(&self) -> Result<()> {
-        self.timeline.latest().wait()
+        self.device.context().mark(&self.timeline)?.wait()
     }
 
     /// Its `CUstream`, for adding other work to it; none on the CPU.

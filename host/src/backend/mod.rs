@@ -119,6 +119,7 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// Returns once the queue's earlier work and this copy are done.
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()>;
 
+    /// Either range may also be in mapped memory.
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()>;
 
     /// The range must be aligned for the pattern.

@@ -34,6 +34,8 @@ struct Opened {
     context: Arc<DeviceState>,
     stream: Arc<Timeline>,
     unreported: Arc<Unreported>,
+    /// On each other stream, the last of its work that is no launch.
+    elsewhere: Mutex<Vec<Milestone>>,
     fallback_reason: Option<Error>,
 }
 
@@ -91,7 +93,8 @@ impl Device {
 
     fn open(context: Arc<DeviceState>, fallback_reason: Option<Error>) -> Result<Self> {
         let stream = context.new_stream()?;
-        Ok(Self(Arc::new(Opened { context, stream, unreported: Arc::default(), fallback_reason })))
+        let (unreported, elsewhere) = Default::default();
+        Ok(Self(Arc::new(Opened { context, stream, unreported, elsewhere, fallback_reason })))
     }
 
     /// What runs the kernels.
@@ -114,10 +117,10 @@ impl Device {
         self.0.fallback_reason.as_ref()
     }
 
-    /// Waits for this device's launches on all streams, and reports the failures among them that no
+    /// Waits for this device's work on all streams, and reports the failures among them that no
     /// [`Launch::wait`](crate::Launch::wait) has reported. Each is reported once.
     pub fn synchronize(&self) -> Result<()> {
-        self.last_launches().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
+        self.last_work().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
         self.context().state().reap();
         self.unreported().take()
     }
@@ -184,16 +187,27 @@ impl Device {
         set.map_err(|error| refused(error, name, bytes.into(), "every resident thread gets that much memory"))
     }
 
-    /// Puts the device's own stream behind its launches on all others.
+    /// Puts the device's own stream behind its work on all others.
     fn join_streams(&self) -> Result<()> {
-        self.last_launches().iter().try_for_each(|milestone| self.stream().follow(milestone))
+        self.last_work().iter().try_for_each(|milestone| self.stream().follow(milestone))
     }
 
-    fn last_launches(&self) -> Vec<Milestone> {
-        self.context().state().last_launches(self.unreported())
+    fn last_work(&self) -> Vec<Milestone> {
+        let mut work = self.context().state().last_launches(self.unreported());
+        work.extend(lock(&self.0.elsewhere).iter().cloned());
+        work
     }
 
-    pub(crate) fn context(&self) -> &DeviceState {
+    /// Has [`synchronize`](Self::synchronize) wait for some work that is no launch.
+    pub(crate) fn note(&self, work: Milestone) {
+        if !work.is_on(self.stream()) {
+            let mut elsewhere = lock(&self.0.elsewhere);
+            elsewhere.retain(|other| !other.is_over() && !other.is_on(work.timeline()));
+            elsewhere.push(work.timeline_end());
+        }
+    }
+
+    pub(crate) fn context(&self) -> &Arc<DeviceState> {
         &self.0.context
     }
 

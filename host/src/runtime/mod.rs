@@ -2,6 +2,7 @@
 //!
 //! Work is added to streams under one lock, and waited for outside it.
 
+mod allocation;
 mod arenas;
 mod flight;
 mod ledger;
@@ -10,12 +11,14 @@ mod registry;
 mod stack;
 mod submit;
 mod timeline;
+mod transfer;
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+pub(crate) use allocation::Allocation;
 use arenas::Arenas;
 pub(crate) use flight::{Flight, Program, Unreported};
 use ledger::Ledger;
@@ -26,9 +29,10 @@ pub(crate) use registry::{ListHeader, Region, RegionKey, Registry, Use, Uses};
 use stack::Stack;
 pub(crate) use submit::{Addresses, Needs, Request};
 pub(crate) use timeline::{Milestone, Timeline};
+pub(crate) use transfer::Transfer;
 
 use crate::backend::{DeviceLimit, Driver, QueueKind};
-use crate::{DeviceInfo, Result};
+use crate::{DeviceInfo, Error, Result};
 
 /// Every context, to tell a view of another device from a stale one.
 static CONTEXTS: Mutex<Vec<Weak<DeviceState>>> = Mutex::new(Vec::new());
@@ -120,6 +124,12 @@ impl DeviceState {
         Ok(stream)
     }
 
+    /// The end of all that is in the stream, whoever added it.
+    pub fn mark(&self, stream: &Arc<Timeline>) -> Result<Milestone> {
+        let _state = self.state();
+        stream.submit(|milestone| Ok(milestone.clone()))
+    }
+
     /// Holds the lock throughout, so that no launch starts between the wait and the change.
     pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
         let mut state = self.state();
@@ -129,10 +139,25 @@ impl DeviceState {
         result
     }
 
-    /// Whether a buffer of some other context holds this view. Call it without the lock.
-    fn is_elsewhere(&self, view: &Use) -> bool {
+    /// Gives the lock back if each view is of a live buffer. `name` is that of whatever takes them.
+    fn check_views<'a>(
+        &self,
+        mut state: MutexGuard<'a, State>,
+        name: &str,
+        uses: &[Use],
+    ) -> Result<MutexGuard<'a, State>> {
+        let Some(view) = uses.iter().find(|access| access.is_view && !state.registry.holds(access)) else {
+            return Ok(state);
+        };
+        drop(state);
         let all: Vec<_> = lock(&CONTEXTS).iter().filter_map(Weak::upgrade).collect();
-        all.iter().any(|other| !std::ptr::eq(&**other, self) && other.state().registry.holds(view))
+        Err(
+            match all.iter().any(|other| !std::ptr::eq(&**other, self) && other.state().registry.holds(view))
+            {
+                true => Error::ViewOfOtherDevice { kernel: name.into() },
+                false => Error::StaleView { kernel: name.into() },
+            },
+        )
     }
 }
 

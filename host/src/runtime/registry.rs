@@ -1,4 +1,4 @@
-//! The live buffers of a context, and the work that last touched each.
+//! The live buffers of a context, and the work that last touched each part of them.
 //!
 //! A view is a plain value that can outlive its buffer, so each launch checks its views here.
 
@@ -14,6 +14,9 @@ use super::{Damage, Milestone};
 use crate::Result;
 use crate::backend::{Pattern, Queue};
 
+/// Past this many claims on one buffer, those of a stream are merged. That only orders more work than need be.
+const MAX_CLAIMS: usize = 128;
+
 /// Memory that some work refers to.
 #[derive(Clone, Debug)]
 pub(crate) struct Use {
@@ -27,6 +30,16 @@ pub(crate) struct Use {
 impl Use {
     pub fn view(address: u64, bytes: u64, writes: bool) -> Self {
         Self { range: address..address.saturating_add(bytes), writes, is_view: true, serial: Serial::NONE }
+    }
+
+    /// Some elements of an array that starts at `address`.
+    pub fn of_elements<T>(address: u64, part: Range<usize>, writes: bool) -> Self {
+        let bytes = |count: usize| count as u64 * size_of::<T>() as u64;
+        Self::view(address + bytes(part.start), bytes(part.len()), writes)
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        overlap(&self.range, &other.range)
     }
 }
 
@@ -54,7 +67,7 @@ impl Uses {
     /// Whether a view that can write overlaps one that counts on nothing changing.
     pub(crate) fn has_aliases(&self) -> bool {
         let views = |writes| self.0.iter().filter(move |view| view.is_view && view.writes == writes);
-        views(true).any(|writer| views(false).any(|reader| overlap(&writer.range, &reader.range)))
+        views(true).any(|writer| views(false).any(|reader| writer.overlaps(reader)))
     }
 }
 
@@ -103,12 +116,18 @@ impl ListHeader {
     }
 }
 
+/// Some work's use of part of a buffer.
+struct Claim {
+    range: Range<u64>,
+    writes: bool,
+    work: Milestone,
+}
+
 /// One buffer.
 pub(crate) struct Region {
     range: Range<u64>,
-    writer: Option<Milestone>,
-    /// Since the writer: the last on each stream.
-    readers: Vec<Milestone>,
+    /// Those that no later one stands for.
+    claims: Vec<Claim>,
     /// `NONE` for registered memory.
     serial: Serial,
     header: Option<ListHeader>,
@@ -116,18 +135,43 @@ pub(crate) struct Region {
 
 impl Region {
     pub fn new(address: u64, bytes: u64, header: Option<ListHeader>) -> Self {
-        Self {
-            range: address..address + bytes,
-            writer: None,
-            readers: Vec::new(),
-            serial: Serial::NONE,
-            header,
-        }
+        Self { range: address..address + bytes, claims: Vec::new(), serial: Serial::NONE, header }
     }
 
-    /// The work that a new reader, or a new writer, must come after.
-    pub fn conflicts(&self, writes: bool) -> impl Iterator<Item = &Milestone> {
-        self.writer.iter().chain(self.readers.iter().filter(move |_| writes))
+    /// All the work that may still be using it.
+    pub fn users(&self) -> impl Iterator<Item = &Milestone> {
+        self.claims.iter().map(|claim| &claim.work)
+    }
+
+    /// A kernel can go anywhere in the buffer from a raw pointer.
+    fn reach(&self, access: &Use) -> Range<u64> {
+        if access.is_view { access.range.clone() } else { self.range.clone() }
+    }
+
+    /// The work that `access` must come after.
+    fn conflicts(&self, access: &Use) -> impl Iterator<Item = &Milestone> {
+        let range = self.reach(access);
+        let conflicts =
+            move |claim: &&Claim| (access.writes || claim.writes) && overlap(&claim.range, &range);
+        self.claims.iter().filter(conflicts).map(|claim| &claim.work)
+    }
+
+    /// `work` must be behind its conflicts.
+    fn note(&mut self, work: &Milestone, access: &Use) {
+        let (mut range, writes) = (self.reach(access), access.writes);
+        let is_alike = |claim: &Claim| claim.writes == writes && claim.work.is_on(work.timeline());
+        if self.claims.len() >= MAX_CLAIMS {
+            for claim in self.claims.extract_if(.., |claim| is_alike(claim) && !claim.work.is_over()) {
+                range = range.start.min(claim.range.start)..range.end.max(claim.range.end);
+            }
+        }
+        // A range that has just been widened stands only for work in its own stream.
+        let own = self.reach(access);
+        self.claims.retain(|claim| {
+            let is_covered = own.start <= claim.range.start && claim.range.end <= own.end;
+            !(claim.work.is_over() || is_covered && (writes || is_alike(claim)))
+        });
+        self.claims.push(Claim { range, writes, work: work.clone() });
     }
 }
 
@@ -178,7 +222,7 @@ impl Registry {
     pub fn conflicts(&mut self, access: &Use) -> Vec<Milestone> {
         let regions = self.touched(&access.range);
         regions
-            .flat_map(|region| region.conflicts(access.writes))
+            .flat_map(|region| region.conflicts(access))
             .filter(|milestone| !milestone.is_over())
             .cloned()
             .collect()
@@ -190,14 +234,8 @@ impl Registry {
         let stream = work.timeline();
         for access in uses {
             for region in self.touched(&access.range) {
-                region.conflicts(access.writes).try_for_each(|earlier| stream.follow(earlier))?;
-                if access.writes {
-                    region.readers.clear();
-                    region.writer = Some(work.clone());
-                } else {
-                    region.readers.retain(|reader| !reader.is_on(stream) && !reader.is_over());
-                    region.readers.push(work.clone());
-                }
+                region.conflicts(access).try_for_each(|earlier| stream.follow(earlier))?;
+                region.note(work, access);
                 if let Some(header) = &mut region.header {
                     // SAFETY: the header starts a live buffer, which now waits for this work.
                     at_risk.extend(unsafe { header.repair(&*stream.queue, region.range.start) }?);

@@ -125,15 +125,7 @@ impl DeviceState {
             state.reap();
         }
 
-        let mut views = request.uses.0.iter().filter(|access| access.is_view);
-        if let Some(view) = views.find(|view| !state.registry.holds(view)) {
-            drop(state);
-            let kernel = request.name.into();
-            return Err(match self.is_elsewhere(view) {
-                true => Error::ViewOfOtherDevice { kernel },
-                false => Error::StaleView { kernel },
-            });
-        }
+        let state = self.check_views(state, request.name, &request.uses.0)?;
         if matches!(request.needs, Needs::Loops | Needs::Drain { .. }) && state.ledger.total() < MIN_BUDGET {
             let problem = format!("a kernel that launches needs at least {MIN_PENDING_LIMIT}");
             return Err(Error::Limit {

@@ -90,6 +90,11 @@ impl Milestone {
         &self.timeline
     }
 
+    /// The end of all work so far in the same stream.
+    pub fn timeline_end(&self) -> Self {
+        self.timeline.latest()
+    }
+
     pub fn is_on(&self, timeline: &Timeline) -> bool {
         self.timeline.id == timeline.id
     }

@@ -1,6 +1,7 @@
 //! The host crate's own rules, on the CPU back end.
 
 mod buffers;
+mod copies;
 mod devices;
 mod kernels;
 mod launches;

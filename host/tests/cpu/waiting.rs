@@ -5,7 +5,7 @@ use dynpar::{Limits, Stream};
 use super::kernels::{count, fan_out, scale};
 use super::*;
 
-fn open_held<const STREAMS: usize>() -> (Device, Module, [Stream; STREAMS]) {
+pub fn open_held<const STREAMS: usize>() -> (Device, Module, [Stream; STREAMS]) {
     let device = Device::cpu_held().unwrap();
     let module = device.load(&Image::cpu_only()).unwrap();
     let streams = std::array::from_fn(|_| device.new_stream().unwrap());

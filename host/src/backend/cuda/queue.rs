@@ -4,13 +4,15 @@ use std::any::Any;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use dynpar_device::abi::Outcome;
+
 use super::suspects;
 use super::sys::{self, Event, Primary, Stream};
 use crate::Result;
 use crate::backend::{Pattern, Queue, QueueKind};
 
 /// Enough for a launch's outcome.
-const LANDING_BYTES: usize = 16 << 10;
+const LANDING_BYTES: usize = size_of::<Outcome>().next_power_of_two();
 
 pub(super) struct CudaQueue {
     context: Primary,

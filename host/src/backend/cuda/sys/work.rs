@@ -91,7 +91,7 @@ impl Stream {
     /// Both ranges must be valid until the copy is over.
     pub unsafe fn copy(self, target: u64, source: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        check("copying on the GPU", unsafe { cuMemcpyDtoDAsync_v2(target, source, bytes, self.0 as P) })
+        check("copying", unsafe { cuMemcpyAsync(target, source, bytes, self.0 as P) })
     }
 
     /// # Safety
