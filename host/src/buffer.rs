@@ -73,7 +73,7 @@ impl<T: Pod> Buffer<T> {
     pub(crate) fn allocate(device: &Device, len: u64, header: Option<ListHeader>) -> Result<Self> {
         const { assert!(align_of::<T>() as u64 <= ALIGNMENT, "elements may be aligned to 256 bytes at most") };
         let (len, bytes) = measure::<T>(len)?;
-        let memory = device.context().driver.allocate(bytes)?;
+        let memory = device.context().allocate(bytes)?;
         Ok(Self::new(device, memory.address, len, Some(memory), header))
     }
 

@@ -168,9 +168,9 @@ fn call_of<K: HostKernel>(grid: Grid, params: &[*mut c_void]) -> Call<'_> {
 ///
 /// Dropping it neither waits nor cancels. If the launch then fails, [`Device::synchronize`] says so.
 pub struct Launch {
-    device: Device,
     /// None if the grid had no blocks.
     flight: Option<Arc<Flight>>,
+    device: Device,
 }
 
 impl Launch {
@@ -179,8 +179,11 @@ impl Launch {
     /// It fails if a thread panicked, or a launch at any depth failed and its kernel did not handle
     /// that. It may also wait for later launches on the same stream.
     pub fn wait(self) -> Result<Report> {
-        let Some(flight) = &self.flight else { return Ok(Report::default()) };
-        flight.wait(|| self.device.context().state().reap())
+        let Some(flight) = self.flight else { return Ok(Report::default()) };
+        let result = flight.wait(self.device.context());
+        drop(flight);
+        self.device.context().tidy();
+        result
     }
 
     /// Whether [`wait`](Self::wait) would return at once.

@@ -10,6 +10,9 @@ const MAX_RANGE_QUEUE_BYTES: u64 = 1 << 31;
 /// Places in the task memory have 32 bits.
 const MAX_TASK_BYTES: u64 = 4095 << 20;
 
+/// The budget of a launch that has the pool to itself.
+const DEFAULT_BUDGET: u32 = 960;
+
 /// The bounds on a host launch and all its descendants. Give them to a
 /// [module](crate::Module::with_limits) or to [one launch](crate::Launcher::limits), which also
 /// refuses a value that is out of range.
@@ -24,7 +27,8 @@ pub struct Limits {
     queue_capacity: u64,
     range_queue_bytes: u64,
     pub(crate) task_bytes: u64,
-    pub(crate) budget: u32,
+    /// None for a share of the pool.
+    budget: Option<u32>,
     pub(crate) max_depth: u32,
     pub(crate) max_tail_chain: u32,
     pub(crate) max_levels: u32,
@@ -45,7 +49,7 @@ impl Limits {
             queue_capacity: 1 << 20,
             range_queue_bytes: 6 << 20,
             task_bytes: 224 << 20,
-            budget: 960,
+            budget: None,
             max_depth: 1024,
             max_tail_chain: 100_000,
             max_levels: 1 << 22,
@@ -72,13 +76,16 @@ impl Limits {
         Self { task_bytes: bytes, ..self }
     }
 
-    /// How many device launches are issued in one batch: from 2 to 1024, and 960 by default.
+    /// How many device launches are issued in one batch: from 2 to 1024.
     ///
     /// The launches that run at once on a device share `(pending limit - 64) / 2`, which is 992
     /// unless the limit is raised. One that does not fit beside the others runs after them, and one
     /// that asks for more than the whole gets the whole.
+    ///
+    /// By default a launch gets an equal share with the other [streams](crate::Stream) that are new or have
+    /// launched of late, up to 32 of them, and 960 if there are none.
     pub const fn budget(self, launches: u32) -> Self {
-        Self { budget: launches, ..self }
+        Self { budget: Some(launches), ..self }
     }
 
     /// How deep launches may nest. Tail launches do not nest. The default is 1024.
@@ -113,7 +120,12 @@ impl Limits {
         within("queue capacity", self.queue_capacity, 0, Capacity::MAX_LAUNCHES.into())?;
         within("range queue's size", self.range_queue_bytes, 0, MAX_RANGE_QUEUE_BYTES)?;
         within("task memory's size", self.task_bytes, 0, MAX_TASK_BYTES)?;
-        within("budget", self.budget.into(), MIN_BUDGET.into(), MAX_BUDGET.into())
+        within("budget", self.budget.unwrap_or(DEFAULT_BUDGET).into(), MIN_BUDGET.into(), MAX_BUDGET.into())
+    }
+
+    /// The budget to ask for, where `share` is what would leave room for other launches.
+    pub(crate) fn budget_given(&self, share: u32) -> u32 {
+        self.budget.unwrap_or(share.clamp(MIN_BUDGET, DEFAULT_BUDGET))
     }
 
     /// Only for limits that have been checked.

@@ -24,9 +24,19 @@ pub enum Route {
 /// An [`Image`] on a [`Device`]. Its clones share the code, which stays until its launches are over.
 #[derive(Clone)]
 pub struct Module {
-    pub(crate) device: Device,
     pub(crate) program: Arc<Program>,
+    pub(crate) device: Device,
     limits: Limits,
+    _tidies: Arc<Tidies>,
+}
+
+/// Frees the scheduler memory of a module's launches, once the last clone has let go of the program.
+struct Tidies(Device);
+
+impl Drop for Tidies {
+    fn drop(&mut self) {
+        self.0.context().shrink();
+    }
 }
 
 impl Device {
@@ -49,9 +59,15 @@ impl Device {
     }
 
     pub(crate) fn load_source(&self, source: Source) -> Result<Module> {
+        self.context().tidy();
         let program = Program::new(self.context().driver.load(source)?);
         self.context().provide_stack(program.code.stack_need())?;
-        Ok(Module { device: self.clone(), program, limits: Limits::new() })
+        Ok(Module {
+            device: self.clone(),
+            program,
+            limits: Limits::new(),
+            _tidies: Tidies(self.clone()).into(),
+        })
     }
 }
 

@@ -16,16 +16,24 @@ use crate::{Device, Result};
 pub struct Stream {
     pub(crate) device: Device,
     pub(crate) timeline: Arc<Timeline>,
+    _user: Arc<()>,
 }
 
 impl Device {
     /// A new stream.
     pub fn new_stream(&self) -> Result<Stream> {
-        Ok(Stream { device: self.clone(), timeline: self.context().new_stream()? })
+        Ok(self.expect(self.context().new_stream()?))
     }
 
     pub(crate) fn own_stream(&self) -> Stream {
-        Stream { device: self.clone(), timeline: self.stream().clone() }
+        Stream::new(self, self.stream().clone())
+    }
+
+    /// Makes room for a stream's launches beside those of the others.
+    fn expect(&self, timeline: Arc<Timeline>) -> Stream {
+        let stream = Stream::new(self, timeline);
+        self.context().state().contenders.expect(&stream.timeline);
+        stream
     }
 
     /// A stream that cust made, so that launches take their turn among the program's other work.
@@ -46,11 +54,15 @@ impl Device {
     /// though not the launches made through them. It must not be capturing a graph. The per-thread
     /// default stream must be adopted anew each time that the launching thread changes.
     pub unsafe fn adopt_raw_stream(&self, handle: *mut c_void) -> Result<Stream> {
-        Ok(Stream { device: self.clone(), timeline: self.context().adopt_stream(handle as usize)? })
+        Ok(self.expect(self.context().adopt_stream(handle as usize)?))
     }
 }
 
 impl Stream {
+    fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
+        Self { device: device.clone(), _user: timeline.users.clone(), timeline }
+    }
+
     /// Waits for all its work, that of [other code](Self::as_raw) included. The failures of launches go to
     /// [`Launch::wait`](crate::Launch::wait) or [`Device::synchronize`].
     pub fn synchronize(&self) -> Result<()> {

@@ -33,6 +33,7 @@ pub struct Device(Arc<Opened>);
 struct Opened {
     context: Arc<DeviceState>,
     stream: Arc<Timeline>,
+    _user: Arc<()>,
     unreported: Arc<Unreported>,
     /// On each other stream, the last of its work that is no launch.
     elsewhere: Mutex<Vec<Milestone>>,
@@ -43,6 +44,7 @@ impl Drop for Opened {
     fn drop(&mut self) {
         // The last chance to hear of a failure in a launch that nobody waited for.
         drop(self.context.state().poll());
+        self.context.shrink();
     }
 }
 
@@ -94,7 +96,14 @@ impl Device {
     fn open(context: Arc<DeviceState>, fallback_reason: Option<Error>) -> Result<Self> {
         let stream = context.new_stream()?;
         let (unreported, elsewhere) = Default::default();
-        Ok(Self(Arc::new(Opened { context, stream, unreported, elsewhere, fallback_reason })))
+        Ok(Self(Arc::new(Opened {
+            context,
+            _user: stream.users.clone(),
+            stream,
+            unreported,
+            elsewhere,
+            fallback_reason,
+        })))
     }
 
     /// What runs the kernels.
@@ -122,6 +131,7 @@ impl Device {
     pub fn synchronize(&self) -> Result<()> {
         self.last_work().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
         self.context().state().reap();
+        self.context().tidy();
         self.unreported().take()
     }
 
@@ -130,6 +140,12 @@ impl Device {
     pub fn poll(&self) -> Result<()> {
         self.context().state().poll()?;
         self.unreported().take()
+    }
+
+    /// Frees the scheduler memory that no launch is using, which is otherwise kept for the next until its
+    /// module is dropped. On a GPU, freeing waits until the device is idle.
+    pub fn trim(&self) -> Result<()> {
+        self.context().trim()
     }
 
     /// How long the device takes over the work that `work` gives it, with any gaps that the host

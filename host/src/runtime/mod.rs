@@ -4,14 +4,18 @@
 
 mod allocation;
 mod arenas;
+mod contenders;
 mod flight;
 mod ledger;
+mod leftovers;
 mod outcomes;
+mod program;
 mod registry;
 mod stack;
 mod submit;
 mod timeline;
 mod transfer;
+mod unreported;
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
@@ -20,18 +24,22 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 pub(crate) use allocation::Allocation;
 use arenas::Arenas;
-pub(crate) use flight::{Flight, Program, Unreported};
+use contenders::Contenders;
+pub(crate) use flight::Flight;
 use ledger::Ledger;
 pub(crate) use ledger::MIN_PENDING_LIMIT;
+use leftovers::Leftovers;
 use outcomes::Outcomes;
 pub(crate) use outcomes::Unread;
+pub(crate) use program::Program;
 pub(crate) use registry::{ListHeader, Region, RegionKey, Registry, Use, Uses};
 use stack::Stack;
 pub(crate) use submit::{Addresses, Needs, Request};
 pub(crate) use timeline::{Milestone, Timeline};
 pub(crate) use transfer::Transfer;
+pub(crate) use unreported::Unreported;
 
-use crate::backend::{DeviceLimit, Driver, QueueKind};
+use crate::backend::{DeviceLimit, Driver, Memory, QueueKind};
 use crate::{DeviceInfo, Error, Result};
 
 /// Every context, to tell a view of another device from a stale one.
@@ -74,7 +82,9 @@ pub(crate) struct DeviceState {
 pub(crate) struct State {
     pub registry: Registry,
     ledger: Ledger<Milestone>,
+    pub contenders: Contenders,
     arenas: Arenas,
+    leftovers: Leftovers,
     /// For each stream that has any, its launches that are not known to be over, oldest first.
     flights: Vec<VecDeque<Arc<Flight>>>,
     adopted: Vec<Weak<Timeline>>,
@@ -87,7 +97,9 @@ impl DeviceState {
         let state = Mutex::new(State {
             registry: Registry::default(),
             ledger: Ledger::new(info.pending_limit),
-            arenas: Arenas::default(),
+            contenders: Contenders::default(),
+            arenas: Arenas::new(info.memory_bytes),
+            leftovers: Leftovers::default(),
             flights: Vec::new(),
             adopted: Vec::new(),
         });
@@ -101,6 +113,37 @@ impl DeviceState {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    /// Memory for a buffer, if need be at the cost of the scheduler's idle memory.
+    pub fn allocate(&self, bytes: u64) -> Result<Memory> {
+        self.driver.allocate(bytes).or_else(|error| match error {
+            Error::OutOfMemory { .. } => self.trim().and_then(|()| self.driver.allocate(bytes)),
+            other => Err(other),
+        })
+    }
+
+    /// Frees what belongs to launches and modules that are gone. If there is any, that waits for the device.
+    pub fn tidy(&self) {
+        let mut state = self.state();
+        let (garbage, orphans) = (state.leftovers.collect(), state.arenas.remove_orphans());
+        drop(state);
+        drop((garbage, orphans));
+    }
+
+    /// The same, and what only a crowd of launches needed.
+    pub fn shrink(&self) {
+        self.tidy();
+        self.outcomes.shrink();
+    }
+
+    /// The same, and all idle arenas.
+    pub fn trim(&self) -> Result<()> {
+        self.state().poll()?;
+        self.shrink();
+        let idle = self.state().arenas.remove_idle();
+        drop(idle);
+        Ok(())
     }
 
     pub fn new_stream(&self) -> Result<Arc<Timeline>> {
@@ -166,7 +209,7 @@ impl State {
     pub fn reap(&mut self) {
         self.flights.retain_mut(|stream| {
             while let Some(flight) = stream.pop_front_if(|flight| flight.milestone.is_over()) {
-                flight.retire();
+                flight.retire(&mut self.leftovers);
             }
             !stream.is_empty()
         });

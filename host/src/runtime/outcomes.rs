@@ -104,6 +104,24 @@ impl Outcomes {
         }
     }
 
+    /// Frees the chunks that no launch uses, but for one.
+    pub fn shrink(&self) {
+        let mut places = lock(&self.places);
+        let Places { clean, used, chunks } = &mut *places;
+        let is_unused = |[outcomes, _]: &mut [Memory; 2]| {
+            let holds = |place: &Place| place.address.wrapping_sub(outcomes.address) < CHUNK_BYTES;
+            let is_unused = clean.iter().chain(&*used).filter(|place| holds(place)).count() == CHUNK;
+            if is_unused {
+                clean.retain(|place| !holds(place));
+                used.retain(|place| !holds(place));
+            }
+            is_unused
+        };
+        let unused: Vec<_> = chunks.extract_if(chunks.len().min(1).., is_unused).collect();
+        drop(places);
+        drop(unused);
+    }
+
     /// Neighbours are cleaned by one copy.
     fn clean(&self, places: &mut Places) -> Result<()> {
         places.used.sort_unstable();

@@ -2,16 +2,20 @@
 
 use std::collections::VecDeque;
 use std::mem::offset_of;
-use std::sync::{Arc, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use dynpar_device::abi::{Capacity, MIN_BUDGET, Outcome, TraceEvent};
 
-use super::{DeviceState, Flight, MIN_PENDING_LIMIT, Program, State, Timeline, Unreported, Uses};
+use super::flight::Equipment;
+use super::{DeviceState, Flight, MIN_PENDING_LIMIT, Milestone, Program, State, Timeline, Unreported, Uses};
 use crate::backend::Pattern;
 use crate::{Error, Grid, Limits, Result};
 
 /// Past this many launches in one stream, the next waits for them. CUDA's own queue is no deeper.
 const MAX_IN_FLIGHT: usize = 1024;
+
+/// A traced launch waits for the earlier ones if their traces would take more than this with its own.
+const MAX_TRACE_BYTES: u64 = 256 << 20;
 
 /// What a launch takes from its context.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,31 @@ pub(crate) enum Needs {
     Drain { trace: Option<u32>, forks: bool, meets: bool },
     /// The whole pool of pending launches, since foreign code keeps to no budget.
     Foreign,
+}
+
+impl Needs {
+    pub(super) fn trace_bytes(self) -> Option<u64> {
+        match self {
+            Self::Drain { trace, .. } => {
+                trace.map(|events| u64::from(events) * size_of::<TraceEvent>() as u64)
+            }
+            _ => None,
+        }
+    }
+
+    /// That of its arena, if it has one.
+    pub(super) fn capacity(self, limits: &Limits) -> Option<Capacity> {
+        let all = limits.capacity();
+        match self {
+            Self::Loops => Some(Capacity { launches: 0, task_bytes: 0, team_bytes: 0, ..all }),
+            Self::Drain { forks, meets, .. } => Some(Capacity {
+                task_bytes: if forks { all.task_bytes } else { 0 },
+                team_bytes: if meets { all.team_bytes } else { 0 },
+                ..all
+            }),
+            Self::Flat | Self::Cooperative | Self::Foreign => None,
+        }
+    }
 }
 
 pub(crate) struct Request<'a> {
@@ -67,37 +96,34 @@ impl DeviceState {
             Needs::Foreign => None,
             _ => Some(Arc::new(self.outcomes.take(&*self.driver, needs != Needs::Flat)?)),
         };
-        let trace = match needs {
-            Needs::Drain { trace: Some(events), .. } => {
-                Some(self.driver.allocate(u64::from(events) * size_of::<TraceEvent>() as u64)?)
-            }
-            _ => None,
-        };
+        let trace = needs.trace_bytes().map(|bytes| state.leftovers.trace_memory(&*self.driver, bytes));
+        let equipment = Equipment { program: request.program.clone(), outcome, trace: trace.transpose()? };
 
         stream.submit(|milestone| {
             let mut flight = Flight {
                 milestone: milestone.clone(),
                 owner: request.owner.clone(),
-                program: request.program.clone(),
                 kernel: request.kernel,
                 grid: request.grid,
                 limits,
-                outcome,
                 needs,
                 arena_bytes: 0,
-                trace,
+                equipment: Mutex::default(),
                 at_risk: Vec::new(),
+                report: Mutex::default(),
                 failure: OnceLock::new(),
+                receipt: OnceLock::new(),
                 is_awaited: false.into(),
             };
-            let result = self.equip(&mut state, &request, &mut flight).and_then(launch);
+            let result = self.equip(&mut state, &request, &mut flight, &equipment).and_then(launch);
+            flight.equipment = Some(equipment).into();
             // A GPU would have taken the launch, so the CPU's faults also wait for `wait`.
             let refusal = result.clone().err().filter(|error| !matches!(error, Error::Fault(_)));
             flight.is_awaited = refusal.is_some().into();
             if let Err(error) = result {
                 // Left until the flight retires, a repair would also wipe what later launches push.
                 flight.at_risk.drain(..).for_each(|damage| damage.report());
-                flight.failure = error.into();
+                flight.failure = Box::new(error).into();
             }
             // Even a refused launch may have put work in the stream that uses the flight's memory.
             let flight = Arc::new(flight);
@@ -115,12 +141,10 @@ impl DeviceState {
         } else {
             state.poll()?;
         }
-        let is_full = |flights: &VecDeque<Arc<Flight>>| {
-            flights.len() >= MAX_IN_FLIGHT && flights[0].milestone.is_on(request.stream)
-        };
-        if state.flights.iter().any(is_full) {
+        let awaited = state.overflow(request);
+        if !awaited.is_empty() {
             drop(state);
-            request.stream.latest().wait()?;
+            awaited.iter().try_for_each(Milestone::wait)?;
             state = self.state();
             state.reap();
         }
@@ -137,29 +161,29 @@ impl DeviceState {
         Ok(state)
     }
 
-    fn equip(&self, state: &mut State, request: &Request, flight: &mut Flight) -> Result<Addresses> {
-        let outcome = flight.outcome.as_ref().map_or(0, |slot| slot.address());
+    fn equip(
+        &self,
+        state: &mut State,
+        request: &Request,
+        flight: &mut Flight,
+        equipment: &Equipment,
+    ) -> Result<Addresses> {
+        let outcome = equipment.outcome.as_ref().map_or(0, |slot| slot.address());
         let mut given = Addresses { outcome, arena: None, budget: MIN_BUDGET };
         state.registry.claim(&flight.milestone, &request.uses.0, &mut flight.at_risk)?;
-        match request.needs {
-            Needs::Flat | Needs::Cooperative => {}
-            Needs::Foreign => _ = state.ledger.grant(&flight.milestone, u32::MAX)?,
-            Needs::Loops | Needs::Drain { .. } => {
-                let (capacity, queues) = (request.limits.capacity(), request.needs != Needs::Loops);
-                let capacity = if queues { capacity } else { Capacity { launches: 0, ..capacity } };
-                let forks = matches!(request.needs, Needs::Drain { forks: true, .. });
-                let capacity = if forks { capacity } else { Capacity { task_bytes: 0, ..capacity } };
-                let meets = matches!(request.needs, Needs::Drain { meets: true, .. });
-                let capacity = if meets { capacity } else { Capacity { team_bytes: 0, ..capacity } };
-                given.budget = state.ledger.grant(&flight.milestone, request.limits.budget)?;
-                let (arena, damage) =
-                    state.arenas.take(&*self.driver, &flight.milestone, capacity, queues)?;
-                given.arena = Some(arena);
-                flight.arena_bytes = capacity.bytes();
-                flight.at_risk.push(damage);
-            }
+        if let Some(capacity) = request.needs.capacity(&request.limits) {
+            let share = state.ledger.total() / state.contenders.count_with(request.stream);
+            given.budget = state.ledger.grant(&flight.milestone, request.limits.budget_given(share))?;
+            let queues = request.needs != Needs::Loops;
+            let (arena, damage) =
+                state.arenas.take(&*self.driver, &flight.milestone, request.program, capacity, queues)?;
+            given.arena = Some(arena);
+            flight.arena_bytes = capacity.bytes();
+            flight.at_risk.push(damage);
+        } else if request.needs == Needs::Foreign {
+            state.ledger.grant(&flight.milestone, u32::MAX)?;
         }
-        if let Some(trace) = &flight.trace {
+        if let Some(trace) = &equipment.trace {
             const _: () = assert!(offset_of!(Outcome, trace) + 8 == offset_of!(Outcome, trace_capacity));
             let fields = [trace.address, trace.bytes / size_of::<TraceEvent>() as u64];
             let queue = &request.stream.queue;
@@ -170,5 +194,24 @@ impl DeviceState {
             }
         }
         Ok(given)
+    }
+}
+
+impl State {
+    /// The work that must end before the request's launch, so that launches in flight take bounded memory.
+    fn overflow(&self, request: &Request) -> Vec<Milestone> {
+        let is_full = |flights: &VecDeque<Arc<Flight>>| {
+            flights.len() >= MAX_IN_FLIGHT && flights[0].milestone.is_on(request.stream)
+        };
+        if self.flights.iter().any(is_full) {
+            return vec![request.stream.latest()];
+        }
+        let Some(own) = request.needs.trace_bytes() else { return Vec::new() };
+        let traces =
+            self.flights.iter().flatten().filter_map(|flight| Some((flight, flight.needs.trace_bytes()?)));
+        match traces.clone().map(|(_, bytes)| bytes).sum::<u64>() + own > MAX_TRACE_BYTES {
+            true => traces.map(|(flight, _)| flight.milestone.clone()).collect(),
+            false => Vec::new(),
+        }
     }
 }

@@ -15,6 +15,8 @@ const REMEMBERED: usize = 16;
 pub(crate) struct Timeline {
     pub queue: Box<dyn Queue>,
     id: u64,
+    /// Each `Stream` or `Device` that can add work here has a clone.
+    pub users: Arc<()>,
     submitted: AtomicU64,
     finished: AtomicU64,
     /// For other timelines by id: how much of their work all later work here is behind.
@@ -32,7 +34,8 @@ impl Timeline {
     pub fn new(queue: Box<dyn Queue>) -> Arc<Self> {
         static IDS: AtomicU64 = AtomicU64::new(0);
         let id = IDS.fetch_add(1, Relaxed);
-        Arc::new(Self { queue, id, submitted: 0.into(), finished: 0.into(), followed: Mutex::default() })
+        let (users, submitted, finished, followed) = Default::default();
+        Arc::new(Self { queue, id, users, submitted, finished, followed })
     }
 
     /// Adds one piece of work. Call it under the context's lock, so that nobody else meets the milestone
@@ -51,6 +54,11 @@ impl Timeline {
     /// The end of all work so far.
     pub fn latest(self: &Arc<Self>) -> Milestone {
         Milestone { timeline: self.clone(), number: self.submitted.load(Acquire) }
+    }
+
+    /// Whether it may have work, or be given some.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.users) > 1 || self.finished.load(Acquire) < self.submitted.load(Acquire)
     }
 
     /// Runs `wait`, which tells whether the queue has run dry, and remembers the answer.

@@ -96,3 +96,41 @@ fn budgets_that_do_not_fit_together_take_turns() {
 fn budgets_that_fit_together_run_at_once() {
     assert!(overlap(25));
 }
+
+#[test]
+fn with_default_limits_sixteen_streams_run_at_once() {
+    let (device, module, streams) = open_held::<16>();
+    let mut counters = [0; 16].map(|_| device.zeros::<u32>(1).unwrap());
+    device.synchronize().unwrap();
+    // Each has more launches than its share, and the device fails if its pool overflows.
+    let launch = |(stream, counter)| {
+        module.launcher().stream(stream).launch::<fan_out>(Grid::new(1, 200), (counter, 1))
+    };
+    let launches: Vec<_> = streams.iter().zip(&mut counters).map(launch).map(Result::unwrap).collect();
+    streams[0].synchronize().unwrap();
+    assert!(launches.iter().all(|launch| launch.is_done().unwrap()));
+    device.synchronize().unwrap();
+    assert_eq!(counters.map(|counter| counter.read(0).unwrap()), [200; 16]);
+}
+
+#[test]
+fn streams_that_are_idle_or_gone_give_up_their_share() {
+    let (device, module) = open();
+    let mut counter = device.zeros::<u32>(1).unwrap();
+    let mut peak = |children| {
+        module
+            .launch::<fan_out>(Grid::new(1, children), (&mut counter, 1))
+            .unwrap()
+            .wait()
+            .unwrap()
+            .peak_pending()
+    };
+    let new_streams = || [0; 3].map(|_| device.new_stream().unwrap());
+    let streams = new_streams();
+    assert!(peak(500) <= 992 / 4);
+    drop(streams);
+    assert_eq!(peak(500), 500);
+    let _idle = new_streams();
+    (0..256).for_each(|_| _ = peak(1));
+    assert_eq!(peak(500), 500);
+}

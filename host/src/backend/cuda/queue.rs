@@ -10,9 +10,14 @@ use super::suspects;
 use super::sys::{self, Event, Primary, Stream};
 use crate::Result;
 use crate::backend::{Pattern, Queue, QueueKind};
+use crate::runtime::lock;
 
 /// Enough for a launch's outcome.
 const LANDING_BYTES: usize = size_of::<Outcome>().next_power_of_two();
+
+/// Page-locked memory for small reads, which take twice as long into any other. It is never freed, since that would
+/// wait for the GPU. There are as many as threads have read at once.
+static LANDINGS: Mutex<Vec<(Primary, usize)>> = Mutex::new(Vec::new());
 
 pub(super) struct CudaQueue {
     context: Primary,
@@ -22,8 +27,6 @@ pub(super) struct CudaQueue {
     /// cost, and records it only when another must follow.
     event: Event,
     adopted: bool,
-    /// Page-locked memory for small reads, which take twice as long into any other. 0 until needed.
-    landing: Mutex<usize>,
 }
 
 impl CudaQueue {
@@ -36,7 +39,7 @@ impl CudaQueue {
             // SAFETY: the handle is only used to add work, when whoever adopted it keeps it alive.
             QueueKind::Adopted(handle) => (unsafe { Stream::from_raw(handle) }, true),
         };
-        Ok(Self { context, stream, event, adopted, landing: Mutex::new(0) })
+        Ok(Self { context, stream, event, adopted })
     }
 
     pub fn of(queue: &dyn Queue) -> &Self {
@@ -50,12 +53,6 @@ impl Drop for CudaQueue {
             let _current = self.context.enter();
             // SAFETY: this queue made the stream and is its last user.
             unsafe { self.stream.destroy() };
-            if let Ok(&mut landing) = self.landing.get_mut()
-                && landing != 0
-            {
-                // SAFETY: every read into it has ended.
-                unsafe { sys::free_mapped(landing) };
-            }
         }
     }
 }
@@ -118,22 +115,24 @@ impl Queue for CudaQueue {
 
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()> {
         let _current = self.context.enter()?;
-        let is_small = !self.adopted && bytes.len() <= LANDING_BYTES;
-        let Some(mut landing) = self.landing.try_lock().ok().filter(|_| is_small) else {
+        if bytes.len() > LANDING_BYTES {
             // SAFETY: the caller's promise.
             return unsafe { self.stream.read(source, bytes) };
-        };
-        if *landing == 0 {
-            *landing = sys::allocate_mapped(LANDING_BYTES)?.0;
         }
-        // SAFETY: the caller's promise. The landing is large enough, and is this thread's while locked.
+        let idle = lock(&LANDINGS).extract_if(.., |(context, _)| *context == self.context).next();
+        let landing = match idle {
+            Some((_, landing)) => landing,
+            None => sys::allocate_mapped(LANDING_BYTES)?.0,
+        };
+        // SAFETY: the caller's promise. The landing is large enough, and is this thread's until it goes back.
         unsafe {
-            let start = *landing as *mut u8;
+            let start = landing as *mut u8;
             start.write_bytes(0, bytes.len());
             let landed = std::slice::from_raw_parts_mut(start, bytes.len());
             self.stream.read(source, landed)?;
             bytes.copy_from_slice(landed);
         }
+        lock(&LANDINGS).push((self.context, landing));
         Ok(())
     }
 

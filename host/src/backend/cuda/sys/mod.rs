@@ -52,7 +52,7 @@ pub fn driver_version() -> Result<(u32, u32)> {
 }
 
 /// A GPU's primary context, which is retained until the process ends.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Primary {
     device: i32,
     context: usize,
