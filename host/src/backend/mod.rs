@@ -3,6 +3,7 @@
 //! A back end gives memory, ordered queues of work, and loaded code. Everything above it, from
 //! budgets to reports, is the same for both.
 
+pub(crate) mod commons;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 
@@ -14,6 +15,7 @@ use dynpar_device::__private::{argument_layout, name_of};
 use dynpar_device::abi::{Entry, Fingerprint};
 use dynpar_device::{ArgList, Grid, HostKernel};
 
+use self::commons::Commons;
 use crate::{DeviceInfo, Error, Image, Result, Route};
 
 /// What every allocation is aligned to.
@@ -26,6 +28,11 @@ pub(crate) const MAX_STACK_BYTES: u32 = 512 * 1024;
 pub(crate) trait Driver: Send + Sync {
     /// Describes it, with its limits as they are now.
     fn info(&self) -> Result<DeviceInfo>;
+
+    /// None if no other copy of this crate can use the device.
+    fn seat(&self) -> Option<Seat> {
+        None
+    }
 
     /// Makes its CUDA context the calling thread's.
     fn make_current(&self) -> Result<()> {
@@ -47,6 +54,13 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Waits until the device is idle, then sets a limit.
     fn set_limit(&self, limit: DeviceLimit) -> Result<()>;
+}
+
+/// This copy of the crate, among those that have opened a GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub commons: &'static Commons,
+    pub copy: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -85,6 +99,9 @@ pub(crate) enum QueueKind {
     Service,
     /// Somebody else's stream, which is only sure to be alive while work is being added to it.
     Adopted(usize),
+    /// Like `Service`, but a seal records this `CUevent`, and to follow the queue is to follow the event's last
+    /// record, whoever made it.
+    Relay { event: usize },
 }
 
 /// What a fill repeats.

@@ -167,6 +167,9 @@ impl Device {
     /// Rust kernels never need more than the default of 2048, and on a GPU a higher limit slows
     /// every launch. It is for foreign code, and for running more [budgets](crate::Limits::budget)
     /// at once. Change the limit only through this method: budgets are cut from it.
+    ///
+    /// Call it before the first launch, as CUDA asks. Later, the driver still gets the new value, but it
+    /// promises no larger pool, so on a GPU the budgets can then only shrink.
     pub fn set_pending_limit(&self, launches: u32) -> Result<()> {
         let name = "pending limit";
         within(name, launches.into(), MIN_PENDING_LIMIT.into(), MAX_PENDING_LIMIT.into())?;

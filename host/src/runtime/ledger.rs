@@ -17,6 +17,10 @@ const SLOTS_PER_TOKEN: u32 = 2;
 /// The smallest pending limit under which a kernel can launch.
 pub(crate) const MIN_PENDING_LIMIT: u32 = HEADROOM + SLOTS_PER_TOKEN * MIN_BUDGET;
 
+pub(super) fn tokens_in(pending_limit: u32) -> u32 {
+    pending_limit.saturating_sub(HEADROOM) / SLOTS_PER_TOKEN
+}
+
 /// A host launch.
 pub(super) trait Holder: Clone {
     fn is_over(&self) -> bool;
@@ -36,7 +40,16 @@ pub(super) struct Ledger<H> {
 
 impl<H: Holder> Ledger<H> {
     pub fn new(pending_limit: u32) -> Self {
-        Self { total: pending_limit.saturating_sub(HEADROOM) / SLOTS_PER_TOKEN, grants: Vec::new() }
+        Self { total: tokens_in(pending_limit), grants: Vec::new() }
+    }
+
+    pub fn held_by(holder: H, total: u32) -> Self {
+        Self { total, grants: vec![(holder, total)] }
+    }
+
+    /// The holders that are not over must have no more than `total` between them.
+    pub fn resize(&mut self, total: u32) {
+        self.total = total;
     }
 
     pub fn total(&self) -> u32 {

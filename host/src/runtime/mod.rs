@@ -9,6 +9,7 @@ mod flight;
 mod ledger;
 mod leftovers;
 mod outcomes;
+mod pool;
 mod program;
 mod registry;
 mod stack;
@@ -26,11 +27,11 @@ pub(crate) use allocation::Allocation;
 use arenas::Arenas;
 use contenders::Contenders;
 pub(crate) use flight::Flight;
-use ledger::Ledger;
 pub(crate) use ledger::MIN_PENDING_LIMIT;
 use leftovers::Leftovers;
 use outcomes::Outcomes;
 pub(crate) use outcomes::Unread;
+use pool::Pool;
 pub(crate) use program::Program;
 pub(crate) use registry::{ListHeader, Region, RegionKey, Registry, Use, Uses};
 use stack::Stack;
@@ -81,7 +82,7 @@ pub(crate) struct DeviceState {
 
 pub(crate) struct State {
     pub registry: Registry,
-    ledger: Ledger<Milestone>,
+    pool: Pool,
     pub contenders: Contenders,
     arenas: Arenas,
     leftovers: Leftovers,
@@ -96,7 +97,7 @@ impl DeviceState {
         let outcomes = Arc::new(Outcomes::new(driver.queue(QueueKind::Service)?));
         let state = Mutex::new(State {
             registry: Registry::default(),
-            ledger: Ledger::new(info.pending_limit),
+            pool: Pool::new(driver.seat(), info.pending_limit),
             contenders: Contenders::default(),
             arenas: Arenas::new(info.memory_bytes),
             leftovers: Leftovers::default(),
@@ -177,8 +178,11 @@ impl DeviceState {
     pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
         let mut state = self.state();
         state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.milestone.wait())?;
+        let turn = state.pool.take_turn(&*self.driver)?;
         let result = self.driver.set_limit(limit);
-        state.ledger = Ledger::new(self.driver.info()?.pending_limit);
+        if let DeviceLimit::PendingLaunches(_) = limit {
+            state.pool.set_slots(&turn, self.driver.info()?.pending_limit);
+        }
         result
     }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use dynpar_device::abi::{Capacity, MIN_BUDGET, Outcome, TraceEvent};
 
 use super::flight::Equipment;
-use super::{DeviceState, Flight, MIN_PENDING_LIMIT, Milestone, Program, State, Timeline, Unreported, Uses};
+use super::{DeviceState, Flight, Milestone, Program, State, Timeline, Unreported, Uses};
 use crate::backend::Pattern;
 use crate::{Error, Grid, Limits, Result};
 
@@ -34,6 +34,10 @@ pub(crate) enum Needs {
 }
 
 impl Needs {
+    pub(super) fn has_budget(self) -> bool {
+        !matches!(self, Self::Flat | Self::Cooperative)
+    }
+
     pub(super) fn trace_bytes(self) -> Option<u64> {
         match self {
             Self::Drain { trace, .. } => {
@@ -99,7 +103,12 @@ impl DeviceState {
         let trace = needs.trace_bytes().map(|bytes| state.leftovers.trace_memory(&*self.driver, bytes));
         let equipment = Equipment { program: request.program.clone(), outcome, trace: trace.transpose()? };
 
-        stream.submit(|milestone| {
+        let turn = needs.has_budget().then(|| state.pool.take_turn(&*self.driver)).transpose()?;
+        if needs.capacity(&limits).is_some() {
+            state.pool.check_room(MIN_BUDGET)?;
+        }
+
+        let flight = stream.submit(|milestone| {
             let mut flight = Flight {
                 milestone: milestone.clone(),
                 owner: request.owner.clone(),
@@ -129,7 +138,8 @@ impl DeviceState {
             let flight = Arc::new(flight);
             state.track(flight.clone());
             refusal.map_or(Ok(flight), Err)
-        })
+        });
+        turn.map_or(Ok(()), |turn| state.pool.publish(turn, stream)).and(flight)
     }
 
     /// Takes the lock once the stream has room, and checks the launch's views under it.
@@ -149,16 +159,7 @@ impl DeviceState {
             state.reap();
         }
 
-        let state = self.check_views(state, request.name, &request.uses.0)?;
-        if matches!(request.needs, Needs::Loops | Needs::Drain { .. }) && state.ledger.total() < MIN_BUDGET {
-            let problem = format!("a kernel that launches needs at least {MIN_PENDING_LIMIT}");
-            return Err(Error::Limit {
-                name: "pending limit",
-                value: self.driver.info()?.pending_limit.into(),
-                problem,
-            });
-        }
-        Ok(state)
+        self.check_views(state, request.name, &request.uses.0)
     }
 
     fn equip(
@@ -172,8 +173,8 @@ impl DeviceState {
         let mut given = Addresses { outcome, arena: None, budget: MIN_BUDGET };
         state.registry.claim(&flight.milestone, &request.uses.0, &mut flight.at_risk)?;
         if let Some(capacity) = request.needs.capacity(&request.limits) {
-            let share = state.ledger.total() / state.contenders.count_with(request.stream);
-            given.budget = state.ledger.grant(&flight.milestone, request.limits.budget_given(share))?;
+            let share = state.pool.ledger.total() / state.contenders.count_with(request.stream);
+            given.budget = state.pool.ledger.grant(&flight.milestone, request.limits.budget_given(share))?;
             let queues = request.needs != Needs::Loops;
             let (arena, damage) =
                 state.arenas.take(&*self.driver, &flight.milestone, request.program, capacity, queues)?;
@@ -181,7 +182,7 @@ impl DeviceState {
             flight.arena_bytes = capacity.bytes();
             flight.at_risk.push(damage);
         } else if request.needs == Needs::Foreign {
-            state.ledger.grant(&flight.milestone, u32::MAX)?;
+            state.pool.ledger.grant(&flight.milestone, u32::MAX)?;
         }
         if let Some(trace) = &equipment.trace {
             const _: () = assert!(offset_of!(Outcome, trace) + 8 == offset_of!(Outcome, trace_capacity));

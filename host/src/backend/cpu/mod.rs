@@ -57,7 +57,7 @@ impl Driver for Cpu {
 
     fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>> {
         match kind {
-            QueueKind::Adopted(_) => Err(Error::NeedsGpu { what: "a CUDA stream" }),
+            QueueKind::Adopted(_) | QueueKind::Relay { .. } => Err(Error::NeedsGpu { what: "a CUDA stream" }),
             QueueKind::Ordinary | QueueKind::Service => Ok(Box::new(self.clone())),
         }
     }

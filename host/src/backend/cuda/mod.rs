@@ -7,9 +7,12 @@ mod route;
 mod suspects;
 mod sys;
 
-use sys::{Attribute, Limit, Primary};
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Code, DeviceLimit, Driver, Memory, Queue, QueueKind, Source};
+use sys::{Attribute, Event, Limit, Primary};
+
+use super::commons::Commons;
+use super::{Code, DeviceLimit, Driver, Memory, Queue, QueueKind, Seat, Source};
 use crate::{Backend, DeviceInfo, Error, Result};
 
 const PENDING_LAUNCHES: Limit = Limit::CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT;
@@ -20,6 +23,7 @@ const HEAP_BYTES: Limit = Limit::CU_LIMIT_MALLOC_HEAP_SIZE;
 pub(crate) struct Cuda {
     context: Primary,
     ordinal: u32,
+    seat: Seat,
 }
 
 impl Cuda {
@@ -27,7 +31,10 @@ impl Cuda {
         match sys::init()? {
             0 => Err(Error::NoGpu { detail: "it lists none".into() }),
             count if ordinal >= count => Err(Error::NoSuchGpu { ordinal, count }),
-            _ => Ok(Self { context: Primary::retain(ordinal)?, ordinal }),
+            _ => {
+                let context = Primary::retain(ordinal)?;
+                Ok(Self { context, ordinal, seat: take_seat(context, Commons::of_gpu(ordinal))? })
+            }
         }
     }
 
@@ -38,7 +45,31 @@ impl Cuda {
     }
 }
 
+fn take_seat(context: Primary, commons: &'static Commons) -> Result<Seat> {
+    let (_current, _locked) = (context.enter()?, commons.lock());
+    let copy = commons.copies.load(Relaxed) + 1;
+    if copy == 1 {
+        commons.slots.store(pending_limit()?, Relaxed);
+    } else if copy == 2 {
+        // The first copy had no need to keep an event behind its launches.
+        if commons.has_launched.load(Relaxed) {
+            sys::synchronize_context()?;
+        }
+        commons.event.store(Event::create(false)?.leak(), Relaxed);
+    }
+    commons.copies.store(copy, Relaxed);
+    Ok(Seat { commons, copy })
+}
+
+fn pending_limit() -> Result<u32> {
+    sys::limit(PENDING_LAUNCHES).map(|launches| u32::try_from(launches).unwrap_or(u32::MAX))
+}
+
 impl Driver for Cuda {
+    fn seat(&self) -> Option<Seat> {
+        Some(self.seat)
+    }
+
     fn info(&self) -> Result<DeviceInfo> {
         let _current = self.context.enter()?;
         let attribute = |attribute| self.context.attribute(attribute);
@@ -53,7 +84,7 @@ impl Driver for Cuda {
             )),
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             memory_bytes: Some(self.context.memory_bytes()? as u64),
-            pending_limit: u32::try_from(sys::limit(PENDING_LAUNCHES)?).unwrap_or(u32::MAX),
+            pending_limit: pending_limit()?,
             heap_bytes: sys::limit(HEAP_BYTES)? as u64,
         })
     }

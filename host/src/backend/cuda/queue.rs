@@ -26,20 +26,27 @@ pub(super) struct CudaQueue {
     /// recorded behind each piece of work and stands for the stream. A stream of our own saves that
     /// cost, and records it only when another must follow.
     event: Event,
-    adopted: bool,
+    kind: QueueKind,
 }
 
 impl CudaQueue {
     pub fn new(context: Primary, kind: QueueKind) -> Result<Self> {
         let _current = context.enter()?;
-        let event = Event::create(false)?;
-        let (stream, adopted) = match kind {
-            QueueKind::Ordinary => (Stream::create(false)?, false),
-            QueueKind::Service => (Stream::create(true)?, false),
-            // SAFETY: the handle is only used to add work, when whoever adopted it keeps it alive.
-            QueueKind::Adopted(handle) => (unsafe { Stream::from_raw(handle) }, true),
+        let event = match kind {
+            // SAFETY: the common event is a leaked one.
+            QueueKind::Relay { event } => unsafe { Event::leaked(event) },
+            _ => Event::create(false)?,
         };
-        Ok(Self { context, stream, event, adopted })
+        let stream = match kind {
+            // SAFETY: the handle is only used to add work, when whoever adopted it keeps it alive.
+            QueueKind::Adopted(handle) => unsafe { Stream::from_raw(handle) },
+            _ => Stream::create(!matches!(kind, QueueKind::Ordinary))?,
+        };
+        Ok(Self { context, stream, event, kind })
+    }
+
+    fn event_stands_for_stream(&self) -> bool {
+        matches!(self.kind, QueueKind::Adopted(_) | QueueKind::Relay { .. })
     }
 
     pub fn of(queue: &dyn Queue) -> &Self {
@@ -49,7 +56,7 @@ impl CudaQueue {
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
-        if !self.adopted {
+        if !matches!(self.kind, QueueKind::Adopted(_)) {
             let _current = self.context.enter();
             // SAFETY: this queue made the stream and is its last user.
             unsafe { self.stream.destroy() };
@@ -59,7 +66,7 @@ impl Drop for CudaQueue {
 
 impl Queue for CudaQueue {
     fn seal(&self) -> Result<bool> {
-        if self.adopted {
+        if self.event_stands_for_stream() {
             let _current = self.context.enter()?;
             self.stream.record(&self.event)?;
         }
@@ -68,14 +75,15 @@ impl Queue for CudaQueue {
 
     fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter()?;
-        if self.adopted { self.event.synchronize() } else { self.stream.synchronize() }?;
+        if self.event_stands_for_stream() { self.event.synchronize() } else { self.stream.synchronize() }?;
         suspects::clear(self.stream.raw());
         Ok(())
     }
 
     fn is_done(&self) -> Result<bool> {
         let _current = self.context.enter()?;
-        let is_done = if self.adopted { self.event.is_done() } else { self.stream.is_done() }?;
+        let is_done =
+            if self.event_stands_for_stream() { self.event.is_done() } else { self.stream.is_done() }?;
         if is_done {
             suspects::clear(self.stream.raw());
         }
@@ -85,7 +93,7 @@ impl Queue for CudaQueue {
     fn follow(&self, earlier: &dyn Queue) -> Result<()> {
         let earlier = Self::of(earlier);
         let _current = self.context.enter()?;
-        if !earlier.adopted {
+        if !earlier.event_stands_for_stream() {
             earlier.stream.record(&earlier.event)?;
         }
         self.stream.wait_for(&earlier.event)

@@ -129,8 +129,8 @@ fn pending_limit_can_be_raised(rig: &Rig) -> Result<()> {
     let (rig, mut hits) = (rig.with(|limits| limits.budget(1024)), rig.counters(LAUNCHES)?);
     let mut launch =
         || rig.module.launch::<fan_out>(Grid::for_len(LAUNCHES), (Via::FireAndForget, &mut hits));
-    launch()?;
     rig.set_pending_limit(4096)?;
+    launch()?;
     assert_eq!(rig.info()?.pending_limit, 4096);
     assert!(launch()?.wait()?.peak_pending() > 992);
     assert_each(&hits, |_| 2);

@@ -58,12 +58,12 @@ impl Stream {
 
     pub fn record(self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
-        check("recording an event", unsafe { cuEventRecord(event.0 as P, self.0 as P) })
+        check("recording an event", unsafe { cuEventRecord(event.handle as P, self.0 as P) })
     }
 
     pub fn wait_for(self, event: &Event) -> Result<()> {
         // SAFETY: both are live.
-        check("ordering two streams", unsafe { cuStreamWaitEvent(self.0 as P, event.0 as P, 0) })
+        check("ordering two streams", unsafe { cuStreamWaitEvent(self.0 as P, event.handle as P, 0) })
     }
 
     /// # Safety
@@ -109,36 +109,56 @@ impl Stream {
     }
 }
 
-/// An event, which is destroyed with this value.
-pub struct Event(usize);
+/// An event, which is destroyed with this value if it made it.
+pub struct Event {
+    handle: usize,
+    is_owned: bool,
+}
 
 impl Event {
     pub fn create(timed: bool) -> Result<Self> {
         let flags = if timed { 0 } else { EVENT_DISABLE_TIMING };
         // SAFETY: it writes one handle.
-        fetch("creating an event", |event| unsafe { cuEventCreate(event, flags) }).map(Self)
+        fetch("creating an event", |event| unsafe { cuEventCreate(event, flags) })
+            .map(|handle| Self { handle, is_owned: true })
+    }
+
+    /// The handle of an event that lasts as long as the process.
+    pub fn leak(mut self) -> usize {
+        self.is_owned = false;
+        self.handle
+    }
+
+    /// # Safety
+    ///
+    /// The handle must come from [`leak`](Self::leak).
+    pub unsafe fn leaked(handle: usize) -> Self {
+        Self { handle, is_owned: false }
     }
 
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the event is live.
-        check("waiting for an event", unsafe { cuEventSynchronize(self.0 as P) })
+        check("waiting for an event", unsafe { cuEventSynchronize(self.handle as P) })
     }
 
     pub fn is_done(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        is_done(unsafe { cuEventQuery(self.0 as P) })
+        is_done(unsafe { cuEventQuery(self.handle as P) })
     }
 
     pub fn since(&self, start: &Self) -> Result<Duration> {
         // SAFETY: both are live, and it writes one `float`.
-        let ms: f32 = fetch("timing", |ms| unsafe { cuEventElapsedTime(ms, start.0 as P, self.0 as P) })?;
+        let ms: f32 =
+            fetch("timing", |ms| unsafe { cuEventElapsedTime(ms, start.handle as P, self.handle as P) })?;
         Ok(Duration::try_from_secs_f64(f64::from(ms) / 1e3).unwrap_or_default())
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
-        // SAFETY: the event is live, and is not used again. It knows its own context.
-        unsafe { cuEventDestroy_v2(self.0 as P) };
+        if self.is_owned {
+            // SAFETY: the event is live, and is not used again. It knows its own context.
+            unsafe { cuEventDestroy_v2(self.handle as P) };
+        }
     }
 }
