@@ -59,8 +59,13 @@ pub enum Error {
     Several(Vec<Error>),
 
     /// The host's own launch has a shape that CUDA refuses.
-    #[error("cannot launch `{kernel}`{}: {cause}", Chevrons(*grid))]
+    #[error("cannot launch `{kernel}`{}: {cause}{}", Chevrons(*grid), host_advice(*cause))]
     Configuration { kernel: String, grid: Grid, cause: LaunchError },
+    /// More dynamic shared memory than the device has for the kernel.
+    #[error(
+        "on this device a block of `{kernel}` can have {most} bytes of dynamic shared memory, not {asked}; ask for less"
+    )]
+    SharedMemoryTooLarge { kernel: String, asked: u32, most: u32 },
     /// The kernel's `min_arch` is above what the module runs as.
     #[error("kernel `{kernel}` needs sm_{needs} or later, but on this GPU its module runs as sm_{has}")]
     KernelNeedsNewerGpu { kernel: String, needs: u32, has: u32 },
@@ -182,6 +187,10 @@ pub enum Error {
     /// Any other refusal by the driver.
     #[error("the CUDA driver failed while {doing}: {detail}")]
     Driver { doing: &'static str, detail: String },
+}
+
+fn host_advice(cause: LaunchError) -> &'static str {
+    if cause == LaunchError::TooMuchSharedMemory { ", or use `Launcher::large_shared_memory`" } else { "" }
 }
 
 /// The same as `Display`, since `unwrap` and a `main` that returns an error print this.

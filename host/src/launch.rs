@@ -23,11 +23,19 @@ pub struct Launcher<'a> {
     limits: Limits,
     trace: Option<u32>,
     pub(crate) cooperative: bool,
+    large_shared: bool,
 }
 
 impl<'a> Launcher<'a> {
     pub(crate) fn new(module: &'a Module) -> Self {
-        Self { module, stream: None, limits: module.limits(), trace: None, cooperative: false }
+        Self {
+            module,
+            stream: None,
+            limits: module.limits(),
+            trace: None,
+            cooperative: false,
+            large_shared: false,
+        }
     }
 
     /// Launches on `stream` instead of the device's own.
@@ -54,6 +62,12 @@ impl<'a> Launcher<'a> {
     /// have a `Scope`, nor more than [`Module::max_cooperative_blocks`].
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
+    }
+
+    /// Lets the grid ask for more than 48 KB of dynamic shared memory, up to
+    /// [`Module::max_shared_bytes`]. The grids that it launches cannot.
+    pub fn large_shared_memory(self) -> Self {
+        Self { large_shared: true, ..self }
     }
 
     /// Launches `K`, as [`Module::launch`] does.
@@ -119,6 +133,7 @@ impl<'a> Launcher<'a> {
         if call.grid.is_empty() {
             return Ok(Launch { device: device.clone(), flight: None });
         }
+        self.allow_shared(call)?;
         if call.cooperative {
             let (blocks, fit) = (call.grid.blocks.volume(), program.code.resident_blocks(call)?);
             if blocks > u64::from(fit) {
@@ -142,13 +157,34 @@ impl<'a> Launcher<'a> {
 
     pub(crate) fn resident_blocks<K: HostKernel>(self, grid: Grid) -> Result<u32> {
         self.check::<K>(grid)?;
-        self.module.program.code.resident_blocks(&call_of::<K>(grid, &[]))
+        let call = call_of::<K>(grid, &[]);
+        self.allow_shared(&call)?;
+        self.module.program.code.resident_blocks(&call)
+    }
+
+    pub(crate) fn max_shared_bytes<K: HostKernel>(self) -> Result<u32> {
+        let grid = Grid::new(1, 1);
+        self.check::<K>(grid)?;
+        self.module.program.code.allow_large_shared(&call_of::<K>(grid, &[]))
+    }
+
+    fn allow_shared(self, call: &Call) -> Result<()> {
+        if !self.large_shared {
+            return Ok(());
+        }
+        let (asked, most) = (call.grid.shared_bytes, self.module.program.code.allow_large_shared(call)?);
+        if asked <= most {
+            Ok(())
+        } else {
+            Err(Error::SharedMemoryTooLarge { kernel: call.name().into(), asked, most })
+        }
     }
 
     /// Applies the rules that device launches also meet, and returns the module's architecture.
     fn check<K: HostKernel>(self, grid: Grid) -> Result<u16> {
         let architecture = self.module.architecture().map_or(u16::MAX, |architecture| architecture as u16);
-        grid.check(K::INFO, architecture).map(|()| architecture).map_err(|cause| {
+        let checked = if self.large_shared { grid.with_shared_bytes(0) } else { grid };
+        checked.check(K::INFO, architecture).map(|()| architecture).map_err(|cause| {
             let (kernel, needs, has) =
                 (name_of::<K>().into(), K::INFO.min_architecture.into(), architecture.into());
             match cause {

@@ -116,13 +116,21 @@ impl Module {
         self.program.code.as_cust()
     }
 
+    /// The most dynamic shared memory that a block of `K` can have in a launch with
+    /// [`large_shared_memory`](Launcher::large_shared_memory).
+    pub fn max_shared_bytes<K: HostKernel>(&self) -> Result<u32> {
+        self.launcher().max_shared_bytes::<K>()
+    }
+
     /// The most blocks that a [cooperative](Launcher::cooperative) launch of `K` can have.
     pub fn max_cooperative_blocks<K: HostKernel>(
         &self,
         threads: impl Into<Dim3>,
         shared_bytes: u32,
     ) -> Result<u32> {
-        self.launcher().resident_blocks::<K>(Grid::new(1, threads).with_shared_bytes(shared_bytes))
+        self.launcher()
+            .large_shared_memory()
+            .resident_blocks::<K>(Grid::new(1, threads).with_shared_bytes(shared_bytes))
     }
 }
 

@@ -224,6 +224,12 @@ pub(crate) trait Code: Send + Sync {
     /// Frees all that its kernels have left on the device heap. None of them may run again.
     unsafe fn free_heap(&self) {}
 
+    /// Lets the call's kernel have all the dynamic shared memory that the device can give it, and tells how much
+    /// that is. The CPU back end has an H100's.
+    fn allow_large_shared(&self, _: &Call) -> Result<u32> {
+        Ok(dynpar_device::MAX_SHARED_BYTES + (227 - 48) * 1024)
+    }
+
     /// How many blocks of the call's size can be resident at once.
     fn resident_blocks(&self, call: &Call) -> Result<u32>;
 

@@ -86,13 +86,14 @@ impl Pool {
         Err(Error::Limit { name: "pending limit", value: self.slots.into(), problem })
     }
 
-    /// Notes the pending limit that an idle device now has.
+    /// Notes the pending limit that the device now has. If that has changed, the device must be idle.
     pub fn set_slots(&mut self, Turn(commons): &Turn, slots: u32) {
         // CUDA asks that the limit be set before any launch, so it promises no larger pool after one.
         let is_late = commons.as_ref().is_some_and(|commons| commons.has_launched.load(Relaxed));
-        self.slots = if is_late { slots.min(self.slots) } else { slots };
-        commons.iter().for_each(|commons| commons.slots.store(self.slots, Relaxed));
-        self.ledger = Ledger::new(self.slots);
+        if slots < self.slots || (slots > self.slots && !is_late) {
+            commons.iter().for_each(|commons| commons.slots.store(slots, Relaxed));
+            (self.slots, self.ledger) = (slots, Ledger::new(slots));
+        }
     }
 }
 

@@ -68,9 +68,10 @@ fn a_stale_view_is_refused_though_a_newer_buffer_has_its_address() {
     let (device, module) = open();
     let launch = |view| module.launch::<count>(one_thread(), (view,)).map(drop);
     let mut reused = 0;
-    for _ in 0..10_000 {
-        let stale = device.zeros::<u32>(64).unwrap().as_slice_mut();
-        let newer = device.zeros::<u32>(64).unwrap();
+    // The allocator gives an address back only for some sizes, which depend on what else it holds.
+    for len in 4..10_000 {
+        let stale = device.zeros::<u32>(len).unwrap().as_slice_mut();
+        let newer = device.zeros::<u32>(len).unwrap();
         assert!(matches!(launch(stale.slice(3..4)), Err(Error::StaleView { .. })));
         if newer.as_ptr() == stale.as_ptr() {
             reused += 1;

@@ -11,7 +11,7 @@ use super::entries::{Entries, Entry};
 use super::queue::CudaQueue;
 use super::route::{self, Target};
 use super::suspects;
-use super::sys::{self, Module, Primary};
+use super::sys::{self, Attribute, Module, Primary};
 use crate::backend::{Call, Code, Queue, QueueKind, Reach, Source, StackNeed};
 use crate::{DeviceInfo, Error, Result, Route};
 
@@ -94,6 +94,17 @@ impl Code for CudaCode {
             // SAFETY: the entry takes nothing, and the caller vouches for the rest.
             unsafe { self.launch(&queue, &[call]) }.and_then(|()| queue.synchronize())
         });
+    }
+
+    fn allow_large_shared(&self, call: &Call) -> Result<u32> {
+        let _current = self.context.enter()?;
+        let entry = self.entry(call)?;
+        if let Some(&bytes) = entry.large_shared.get() {
+            return Ok(bytes);
+        }
+        let all = self.context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+        let bytes = entry.function.allow_shared(all)?;
+        Ok(*entry.large_shared.get_or_init(|| bytes))
     }
 
     fn resident_blocks(&self, call: &Call) -> Result<u32> {

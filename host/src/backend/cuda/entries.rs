@@ -1,7 +1,7 @@
 //! Finding a kernel's entry in a module, and checking that it is the kernel that the host was built with.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use dynpar_device::abi::{Fingerprint, marker};
 use dynpar_toolkit::demangle;
@@ -20,6 +20,8 @@ pub(super) struct Entry {
     pub suspicion: Option<Arc<str>>,
     /// Whether it may need the launch queue, and task memory.
     pub reach: Reach,
+    /// The dynamic shared memory that it may have, once that has been raised.
+    pub large_shared: OnceLock<u32>,
     place: Option<Fingerprint>,
 }
 
@@ -55,8 +57,13 @@ impl Entries {
             forks,
             meets,
         });
-        let entry =
-            Arc::new(Entry { function, reach, suspicion: self.suspicion(symbol, call.name()), place });
+        let entry = Arc::new(Entry {
+            function,
+            reach,
+            suspicion: self.suspicion(symbol, call.name()),
+            large_shared: OnceLock::new(),
+            place,
+        });
         found.entry(call.symbol.into()).or_default().push(entry.clone());
         Ok(entry)
     }

@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
+use cust::sys::CUfunction_attribute;
 use dynpar_device::{Grid, LaunchError};
 
 use super::status::{INVALID_VALUE, LAUNCH_OUT_OF_RESOURCES, NOT_FOUND};
@@ -11,6 +12,10 @@ use super::symbols::*;
 use super::{P, Primary, Stream, check, fetch, out};
 use crate::backend::Call;
 use crate::{Error, Result};
+
+const STATIC_SHARED_BYTES: i32 = CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as i32;
+const MAX_DYNAMIC_SHARED_BYTES: i32 =
+    CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES as i32;
 
 /// A loaded module, which is unloaded with this value.
 pub struct Module {
@@ -67,6 +72,18 @@ impl Drop for Module {
 pub struct Function(usize);
 
 impl Function {
+    /// Lets its blocks have `bytes` of shared memory in all, and tells how much of that can be dynamic.
+    pub fn allow_shared(self, bytes: u32) -> Result<u32> {
+        let (doing, function) = ("raising a kernel's shared memory", self.0 as P);
+        // SAFETY: it writes one `int`.
+        let fixed: u32 =
+            fetch(doing, |fixed| unsafe { cuFuncGetAttribute(fixed, STATIC_SHARED_BYTES, function) })?;
+        let dynamic = bytes.saturating_sub(fixed);
+        // SAFETY: it takes no pointer but the live function.
+        check(doing, unsafe { cuFuncSetAttribute(function, MAX_DYNAMIC_SHARED_BYTES, dynamic as i32) })?;
+        Ok(dynamic)
+    }
+
     pub fn blocks_per_multiprocessor(self, grid: Grid) -> Result<u32> {
         let (threads, shared_bytes) = (grid.threads.volume() as i32, grid.shared_bytes as usize);
         // SAFETY: it writes one `int`.
