@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Range, RangeBounds};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use dynpar_device::{Slice, SliceMut};
@@ -21,7 +22,7 @@ const MAX_STAGED_BYTES: usize = 64 * 1024;
 /// made, on any streams. A buffer waits for its launches when it is read or dropped.
 pub struct Buffer<T: Pod> {
     /// It goes first, so that the device then hears how its launches went.
-    allocation: Allocation,
+    allocation: Arc<Allocation>,
     device: Device,
     address: u64,
     len: u32,
@@ -222,7 +223,7 @@ impl<T: Pod> Buffer<T> {
     ///
     /// The memory must last until those launches are over, and whatever uses it next, a later
     /// registration included, must be ordered behind them.
-    pub unsafe fn detach(mut self) {
+    pub unsafe fn detach(self) {
         self.allocation.detach();
     }
 

@@ -132,10 +132,16 @@ impl Stream {
     ///
     /// As for the context's method.
     unsafe fn transfer(&self, name: &str, uses: &[Use], steps: &[Transfer]) -> Result<()> {
+        let (context, stream) = (self.device.context(), &self.timeline);
         // SAFETY: the caller's promise.
-        let work = unsafe { self.device.context().transfer(&self.timeline, name, uses, steps) }?;
-        self.device.note(work);
-        Ok(())
+        unsafe {
+            match stream.graph()? {
+                Some(graph) => {
+                    context.record_transfer(graph, (stream, self.device.unreported()), name, uses, steps)
+                }
+                None => context.transfer(stream, name, uses, steps).map(|work| self.device.note(work)),
+            }
+        }
     }
 }
 

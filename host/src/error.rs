@@ -106,6 +106,28 @@ pub enum Error {
     #[error("the {what} belongs to another device")]
     OtherDevice { what: &'static str },
 
+    /// Work that has gone into a graph was waited for.
+    #[error(
+        "this work is being recorded into a graph, and runs only when that is replayed; wait for the replay"
+    )]
+    OnlyRecorded,
+    /// The stream of [`Device::record`](crate::Device::record) was kept.
+    #[error("this stream belongs to a recording that has ended; use it only inside `Device::record`")]
+    RecordingOver,
+    /// Something that cannot be part of a graph.
+    #[error("a graph cannot hold {what}; do that outside the recording or the capture")]
+    NotRecordable { what: &'static str },
+    /// Other code began to capture a stream of dynpar's too early.
+    #[error(
+        "this stream was captured while it had work that nobody had waited for; synchronize it before the capture"
+    )]
+    CapturedWhileBusy,
+    /// A graph was replayed inside [`Pinned::read`](crate::Pinned::read) or `write`.
+    #[error(
+        "the graph copies pinned memory that is being read or written; replay it once that closure has returned"
+    )]
+    PinnedInUse,
+
     /// More elements than a view can index.
     #[error("a buffer holds at most {} elements, not {len}; split the data", u32::MAX)]
     TooLong { len: u64 },

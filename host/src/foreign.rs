@@ -75,7 +75,7 @@ impl Launcher<'_> {
         let call = Call { symbol: entry, native: None, grid, params: &params, param_bytes: 0, cooperative };
         self.submit(&call, "", Needs::Foreign, &uses, |stream, _| {
             // SAFETY: the caller's promise.
-            unsafe { self.module.program.code.launch(&*stream.queue, &[call]) }
+            unsafe { stream.queue.launch(&*self.module.program.code, &[call]) }
         })
     }
 }

@@ -2,14 +2,13 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
 
 use dynpar_device::__private::{DRAIN_THREADS, Drain, ParamsOf, name_of};
 use dynpar_device::abi::{Header, Params};
 use dynpar_device::{ArgList, KernelArg};
 
 use crate::backend::{Call, Native, Reach};
-use crate::runtime::{Addresses, Flight, Needs, Request, Timeline, Uses};
+use crate::runtime::{Addresses, Needs, Request, Submitted, Timeline, Uses};
 use crate::{Device, Error, Grid, HostKernel, IntoArgs, LaunchError, Limits, Module, Report, Result, Stream};
 
 const DEFAULT_TRACE_CAPACITY: u32 = 1 << 18;
@@ -104,14 +103,10 @@ impl<'a> Launcher<'a> {
                 Call { params: &params[..1], ..call },
                 call_of::<Drain>(Grid::new(1, DRAIN_THREADS), &params[1..]),
             ];
+            let calls = &calls[..1 + usize::from(matches!(needs, Needs::Drain { .. }))];
             // SAFETY: each entry gets the parameter that its kernel declares. The views are of live
             // buffers that wait for this launch, and the outcome, arena and budget are its own.
-            unsafe {
-                module
-                    .program
-                    .code
-                    .launch(&*stream.queue, &calls[..1 + usize::from(matches!(needs, Needs::Drain { .. }))])
-            }
+            unsafe { stream.queue.launch(&*module.program.code, calls) }
         })
     }
 
@@ -131,7 +126,7 @@ impl<'a> Launcher<'a> {
             None => device.stream(),
         };
         if call.grid.is_empty() {
-            return Ok(Launch { device: device.clone(), flight: None });
+            return Ok(Launch { device: device.clone(), submitted: Submitted::Empty });
         }
         self.allow_shared(call)?;
         if call.cooperative {
@@ -151,8 +146,8 @@ impl<'a> Launcher<'a> {
             needs,
             uses,
         };
-        let flight = device.context().submit(request, |given| launch(stream, given))?;
-        Ok(Launch { device: device.clone(), flight: Some(flight) })
+        let submitted = device.context().submit(request, |given| launch(stream, given))?;
+        Ok(Launch { device: device.clone(), submitted })
     }
 
     pub(crate) fn resident_blocks<K: HostKernel>(self, grid: Grid) -> Result<u32> {
@@ -204,8 +199,7 @@ fn call_of<K: HostKernel>(grid: Grid, params: &[*mut c_void]) -> Call<'_> {
 ///
 /// Dropping it neither waits nor cancels. If the launch then fails, [`Device::synchronize`] says so.
 pub struct Launch {
-    /// None if the grid had no blocks.
-    flight: Option<Arc<Flight>>,
+    submitted: Submitted,
     device: Device,
 }
 
@@ -213,9 +207,14 @@ impl Launch {
     /// Waits until the grid and its descendants are complete, and tells what ran.
     ///
     /// It fails if a thread panicked, or a launch at any depth failed and its kernel did not handle
-    /// that. It may also wait for later launches on the same stream.
+    /// that. It may also wait for later launches on the same stream. A launch that went into a
+    /// [graph](crate::Graph) cannot be waited for.
     pub fn wait(self) -> Result<Report> {
-        let Some(flight) = self.flight else { return Ok(Report::default()) };
+        let flight = match self.submitted {
+            Submitted::Flight(flight) => flight,
+            Submitted::Recorded => return Err(Error::OnlyRecorded),
+            Submitted::Empty => return Ok(Report::default()),
+        };
         let result = flight.wait(self.device.context());
         drop(flight);
         self.device.context().tidy();
@@ -224,7 +223,11 @@ impl Launch {
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> Result<bool> {
-        self.flight.as_ref().map_or(Ok(true), |flight| flight.milestone.poll())
+        match &self.submitted {
+            Submitted::Flight(flight) => flight.milestone.poll(),
+            Submitted::Recorded => Err(Error::OnlyRecorded),
+            Submitted::Empty => Ok(true),
+        }
     }
 }
 

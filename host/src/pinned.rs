@@ -3,12 +3,13 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Range, RangeBounds};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use crate::backend::ALIGNMENT;
 use crate::copy::part_of;
-use crate::runtime::{Allocation, Milestone, Region, Use};
+use crate::runtime::{Allocation, Region, Use};
 use crate::{CopySource, CopyTarget, Device, Result};
 
 /// An array in page-locked host memory, which a GPU [copies](crate::Stream::copy) at the bus's full
@@ -28,7 +29,7 @@ use crate::{CopySource, CopyTarget, Device, Result};
 /// # }
 /// ```
 pub struct Pinned<T: Pod> {
-    _allocation: Allocation,
+    allocation: Arc<Allocation>,
     device: Device,
     /// For the device.
     address: u64,
@@ -47,8 +48,8 @@ impl Device {
         unsafe { (on_host as *mut u8).write_bytes(0, bytes as usize) };
         let address = memory.address;
         let region = (bytes > 0).then(|| Region::new(address, bytes, None));
-        let _allocation = Allocation::new(self.context(), region, Some(memory));
-        Ok(Pinned { device: self.clone(), address, on_host, len, _allocation, elements: PhantomData })
+        let allocation = Allocation::new(self.context(), region, Some(memory));
+        Ok(Pinned { device: self.clone(), address, on_host, len, allocation, elements: PhantomData })
     }
 }
 
@@ -65,7 +66,7 @@ impl<T: Pod> Pinned<T> {
 
     /// Waits for the copies into these elements, and shows them to `reader`.
     pub fn read<R>(&self, range: impl RangeBounds<usize>, reader: impl FnOnce(&[T]) -> R) -> Result<R> {
-        // SAFETY: a copy that writes needs `&mut self` to start.
+        // SAFETY: a copy that writes needs `&mut self` to start, and no replay starts during the loan.
         self.lend(range, false, |elements| reader(unsafe { &*elements }))
     }
 
@@ -75,7 +76,7 @@ impl<T: Pod> Pinned<T> {
         range: impl RangeBounds<usize>,
         writer: impl FnOnce(&mut [T]) -> R,
     ) -> Result<R> {
-        // SAFETY: a copy needs a borrow of `self` to start.
+        // SAFETY: a copy needs a borrow of `self` to start, and no replay starts during the loan.
         self.lend(range, true, |elements| writer(unsafe { &mut *elements }))
     }
 
@@ -102,10 +103,9 @@ impl<T: Pod> Pinned<T> {
         borrower: impl FnOnce(*mut [T]) -> R,
     ) -> Result<R> {
         let part = part_of(range, self.len)?;
-        let copies = self.device.context().state().registry.conflicts(&self.access(part.clone(), writes));
-        copies.iter().try_for_each(Milestone::wait)?;
-        let first = (self.on_host as *mut T).wrapping_add(part.start);
-        Ok(borrower(std::ptr::slice_from_raw_parts_mut(first, part.len())))
+        let elements =
+            std::ptr::slice_from_raw_parts_mut((self.on_host as *mut T).wrapping_add(part.start), part.len());
+        self.allocation.lend(&self.access(part, writes), || borrower(elements))
     }
 }
 

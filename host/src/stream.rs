@@ -51,15 +51,19 @@ impl Device {
     /// # Safety
     ///
     /// The stream must belong to this GPU's primary context, and outlive the result and its clones,
-    /// though not the launches made through them. It must not be capturing a graph. The per-thread
-    /// default stream must be adopted anew each time that the launching thread changes.
+    /// though not the launches made through them. The per-thread default stream must be adopted anew
+    /// each time that the launching thread changes.
+    ///
+    /// If the stream is capturing a graph, launches and copies go into that. dynpar cannot see its replays: no
+    /// two may run at once, each must be ordered with all other use of its buffers and pinned memory, and
+    /// [registered](Self::register) memory must outlast them.
     pub unsafe fn adopt_raw_stream(&self, handle: *mut c_void) -> Result<Stream> {
         Ok(self.expect(self.context().adopt_stream(handle as usize)?))
     }
 }
 
 impl Stream {
-    fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
+    pub(crate) fn new(device: &Device, timeline: Arc<Timeline>) -> Self {
         Self { device: device.clone(), _user: timeline.users.clone(), timeline }
     }
 

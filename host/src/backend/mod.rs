@@ -6,9 +6,12 @@
 pub(crate) mod commons;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
+pub(crate) mod sweep;
 
 use std::any::Any;
 use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use dynpar_device::__private::{argument_layout, name_of};
@@ -16,6 +19,7 @@ use dynpar_device::abi::{Entry, Fingerprint};
 use dynpar_device::{ArgList, Grid, HostKernel};
 
 use self::commons::Commons;
+use self::sweep::Sweep;
 use crate::{DeviceInfo, Error, Image, Result, Route};
 
 /// What every allocation is aligned to.
@@ -97,6 +101,8 @@ pub(crate) enum QueueKind {
     Ordinary,
     /// Ordered with nothing, for the runtime's own copies.
     Service,
+    /// Keeps its launches, copies, fills and sweeps for [`Queue::finish`], and runs nothing.
+    Recording,
     /// Somebody else's stream, which is only sure to be alive while work is being added to it.
     Adopted(usize),
     /// Like `Service`, but a seal records this `CUevent`, and to follow the queue is to follow the event's last
@@ -130,6 +136,21 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// The stream's `CUstream`, if it has one.
     fn handle(&self) -> Option<usize>;
 
+    /// The capture that other code has put it into, if any.
+    fn capture(&self) -> Result<Option<Capture>> {
+        Ok(None)
+    }
+
+    /// A flag that is set once the graph of that capture can run no more.
+    fn watch_capture(&self) -> Result<Arc<AtomicBool>> {
+        Err(Error::NeedsGpu { what: "a stream's capture" })
+    }
+
+    /// Ends a recording.
+    fn finish(&self) -> Result<Box<dyn Executable>> {
+        Err(Error::RecordingOver)
+    }
+
     /// If `bytes` may be page-locked, it must also last until the work is done.
     unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()>;
 
@@ -141,6 +162,37 @@ pub(crate) trait Queue: Any + Send + Sync {
 
     /// The range must be aligned for the pattern.
     unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()>;
+
+    /// The arrays, and the ranges that they name, must be valid in the same way.
+    unsafe fn sweep(&self, sweep: Sweep) -> Result<()>;
+}
+
+/// One stream's part in a capture of other code's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Capture {
+    id: u64,
+    stream: usize,
+    /// Whether the host can still wait for the queue's earlier work.
+    pub can_wait: bool,
+}
+
+/// The work of a recording.
+pub(crate) trait Executable: Send {
+    /// Adds it all to `queue`. It must be sound to run again.
+    unsafe fn replay(&mut self, queue: &dyn Queue) -> Result<()>;
+}
+
+impl dyn Queue {
+    /// As [`Code::launch`], into any kind of queue.
+    pub unsafe fn launch(&self, code: &dyn Code, calls: &[Call]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self as &dyn Any).downcast_ref::<cpu::Tape>() {
+                Some(tape) => tape.add_launch(calls),
+                None => code.launch(self, calls),
+            }
+        }
+    }
 }
 
 /// What a module is made from.

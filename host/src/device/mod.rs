@@ -43,7 +43,7 @@ struct Opened {
 impl Drop for Opened {
     fn drop(&mut self) {
         // The last chance to hear of a failure in a launch that nobody waited for.
-        drop(self.context.state().poll());
+        drop(self.context.poll());
         self.context.shrink();
     }
 }
@@ -130,15 +130,14 @@ impl Device {
     /// [`Launch::wait`](crate::Launch::wait) has reported. Each is reported once.
     pub fn synchronize(&self) -> Result<()> {
         self.last_work().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
-        self.context().state().reap();
-        self.context().tidy();
+        self.context().reap();
         self.unreported().take()
     }
 
     /// Like [`synchronize`](Self::synchronize), but waits for nothing, and so reports only on
     /// streams that have finished.
     pub fn poll(&self) -> Result<()> {
-        self.context().state().poll()?;
+        self.context().poll()?;
         self.unreported().take()
     }
 

@@ -37,6 +37,10 @@ impl Contenders {
     pub fn count_with(&mut self, stream: &Arc<Timeline>) -> u32 {
         self.launches += 1;
         self.expect(stream);
+        self.len()
+    }
+
+    pub fn len(&self) -> u32 {
         self.streams.len() as u32
     }
 }

@@ -47,6 +47,17 @@ impl<H: Holder> Ledger<H> {
         Self { total, grants: vec![(holder, total)] }
     }
 
+    /// Those that must be over before it can shrink to `total`.
+    pub fn holders_in_the_way(&self, total: u32) -> impl Iterator<Item = &H> {
+        let mut held = 0;
+        self.grants.iter().rev().filter(|(holder, _)| !holder.is_over()).filter_map(
+            move |(holder, tokens)| {
+                held += tokens;
+                (held > total).then_some(holder)
+            },
+        )
+    }
+
     /// The holders that are not over must have no more than `total` between them.
     pub fn resize(&mut self, total: u32) {
         self.total = total;

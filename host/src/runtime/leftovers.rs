@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::flight::Equipment;
+use super::recording::Recording;
 use super::{Flight, Program};
 use crate::Result;
 use crate::backend::{Driver, Memory};
@@ -24,8 +25,9 @@ pub(super) struct Leftovers {
 /// Drop it without the context's lock.
 #[derive(Default)]
 pub(super) struct Garbage {
-    pub programs: Vec<Program>,
-    pub memory: Vec<Memory>,
+    programs: Vec<Program>,
+    memory: Vec<Memory>,
+    recordings: Vec<Recording>,
 }
 
 impl Leftovers {
@@ -41,6 +43,10 @@ impl Leftovers {
     pub fn take_back(&mut self, Equipment { program, trace, .. }: Equipment) {
         self.garbage.programs.extend(Arc::into_inner(program));
         self.garbage.memory.extend(trace);
+    }
+
+    pub fn discard(&mut self, recording: Recording) {
+        self.garbage.recordings.push(recording);
     }
 
     /// Memory for a trace: an earlier one's, if that has the size.

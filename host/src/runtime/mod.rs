@@ -6,11 +6,13 @@ mod allocation;
 mod arenas;
 mod contenders;
 mod flight;
+mod graphs;
 mod ledger;
 mod leftovers;
 mod outcomes;
 mod pool;
 mod program;
+mod recording;
 mod registry;
 mod stack;
 mod submit;
@@ -27,6 +29,8 @@ pub(crate) use allocation::Allocation;
 use arenas::Arenas;
 use contenders::Contenders;
 pub(crate) use flight::Flight;
+pub(crate) use graphs::GraphKey;
+use graphs::Graphs;
 pub(crate) use ledger::MIN_PENDING_LIMIT;
 use leftovers::Leftovers;
 use outcomes::Outcomes;
@@ -35,7 +39,7 @@ use pool::Pool;
 pub(crate) use program::Program;
 pub(crate) use registry::{ListHeader, Region, RegionKey, Registry, Use, Uses};
 use stack::Stack;
-pub(crate) use submit::{Addresses, Needs, Request};
+pub(crate) use submit::{Addresses, Needs, Request, Submitted};
 pub(crate) use timeline::{Milestone, Timeline};
 pub(crate) use transfer::Transfer;
 pub(crate) use unreported::Unreported;
@@ -85,6 +89,7 @@ pub(crate) struct State {
     pool: Pool,
     pub contenders: Contenders,
     arenas: Arenas,
+    graphs: Graphs,
     leftovers: Leftovers,
     /// For each stream that has any, its launches that are not known to be over, oldest first.
     flights: Vec<VecDeque<Arc<Flight>>>,
@@ -100,6 +105,7 @@ impl DeviceState {
             pool: Pool::new(driver.seat(), info.pending_limit),
             contenders: Contenders::default(),
             arenas: Arenas::new(info.memory_bytes),
+            graphs: Graphs::default(),
             leftovers: Leftovers::default(),
             flights: Vec::new(),
             adopted: Vec::new(),
@@ -124,6 +130,22 @@ impl DeviceState {
         })
     }
 
+    /// Hears how the launches and replays went that are over. It waits for nothing.
+    pub fn poll(&self) -> Result<()> {
+        let mut state = self.state();
+        state.hear(self);
+        state.poll()
+    }
+
+    /// The same for those that are known to be over, and then a [`tidy`](Self::tidy).
+    pub fn reap(&self) {
+        let mut state = self.state();
+        state.hear(self);
+        state.reap();
+        drop(state);
+        self.tidy();
+    }
+
     /// Frees what belongs to launches and modules that are gone. If there is any, that waits for the device.
     pub fn tidy(&self) {
         let mut state = self.state();
@@ -140,7 +162,7 @@ impl DeviceState {
 
     /// The same, and all idle arenas.
     pub fn trim(&self) -> Result<()> {
-        self.state().poll()?;
+        self.poll()?;
         self.shrink();
         let idle = self.state().arenas.remove_idle();
         drop(idle);
@@ -158,7 +180,7 @@ impl DeviceState {
         let mut known = state.adopted.iter().filter_map(Weak::upgrade);
         if let Some(stream) = known.find(|stream| stream.queue.handle() == Some(handle)) {
             // The handle may have passed to a new stream, which is not behind the old one's work.
-            if !stream.latest().is_over() {
+            if !stream.latest().is_over() && stream.graph()?.is_none() {
                 stream.queue.follow(&*stream.queue)?;
             }
             return Ok(stream);
@@ -170,6 +192,9 @@ impl DeviceState {
 
     /// The end of all that is in the stream, whoever added it.
     pub fn mark(&self, stream: &Arc<Timeline>) -> Result<Milestone> {
+        if stream.graph()?.is_some() {
+            return Err(Error::OnlyRecorded);
+        }
         let _state = self.state();
         stream.submit(|milestone| Ok(milestone.clone()))
     }
@@ -178,7 +203,15 @@ impl DeviceState {
     pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
         let mut state = self.state();
         state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.milestone.wait())?;
+        state.hear(self);
         let turn = state.pool.take_turn(&*self.driver)?;
+        if let DeviceLimit::PendingLaunches(launches) = limit
+            && turn.has_reservations()
+        {
+            let problem =
+                "graphs that other code has captured hold part of the present one; destroy them first".into();
+            return Err(Error::Limit { name: "pending limit", value: launches.into(), problem });
+        }
         let result = self.driver.set_limit(limit);
         if let DeviceLimit::PendingLaunches(_) = limit {
             state.pool.set_slots(&turn, self.driver.info()?.pending_limit);
@@ -210,7 +243,7 @@ impl DeviceState {
 
 impl State {
     /// Retires the launches that are known to be over. It asks the device nothing unless one failed.
-    pub fn reap(&mut self) {
+    fn reap(&mut self) {
         self.flights.retain_mut(|stream| {
             while let Some(flight) = stream.pop_front_if(|flight| flight.milestone.is_over()) {
                 flight.retire(&mut self.leftovers);
@@ -220,7 +253,7 @@ impl State {
     }
 
     /// Asks the device which streams have run dry, and retires their launches.
-    pub fn poll(&mut self) -> Result<()> {
+    fn poll(&mut self) -> Result<()> {
         let polled = self
             .flights
             .iter()

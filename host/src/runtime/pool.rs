@@ -14,7 +14,10 @@ use super::ledger::{Ledger, tokens_in};
 use super::{MIN_PENDING_LIMIT, Milestone, Timeline};
 use crate::backend::commons::{Commons, Locked};
 use crate::backend::{Driver, Queue, QueueKind, Seat};
-use crate::{Error, Result};
+use crate::{Error, Limits, Result};
+
+/// By default, a captured graph takes one part in this many of what such graphs have left.
+const RESERVATION_PARTS: u32 = 16;
 
 pub(super) struct Pool {
     pub ledger: Ledger<Milestone>,
@@ -36,6 +39,24 @@ struct Bridge {
 /// While it lasts, no other copy launches.
 pub(super) struct Turn(Option<Locked>);
 
+impl Turn {
+    pub fn has_reservations(&self) -> bool {
+        self.0.as_ref().is_some_and(|commons| commons.reserved.load(Relaxed) > 0)
+    }
+}
+
+/// Tokens that no ledger has, until this is dropped.
+pub(super) struct Reservation {
+    commons: &'static Commons,
+    tokens: u32,
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.commons.reserved.fetch_sub(self.tokens, Relaxed);
+    }
+}
+
 impl Pool {
     pub fn new(seat: Option<Seat>, slots: u32) -> Self {
         Self { ledger: Ledger::new(slots), slots, seat, bridge: None }
@@ -51,7 +72,7 @@ impl Pool {
             self.bridge = Some(Bridge { inbound, relay });
         }
         self.slots = commons.slots.load(Relaxed);
-        let total = unreserved(&commons);
+        let total = tokens_in(self.slots) - commons.reserved.load(Relaxed);
         if let Some(Bridge { inbound, relay }) = &self.bridge
             && commons.last_copy.load(Relaxed) != copy
         {
@@ -86,6 +107,40 @@ impl Pool {
         Err(Error::Limit { name: "pending limit", value: self.slots.into(), problem })
     }
 
+    /// Makes `held` cover a launch with these limits in a graph that other code replays, and gives its budget.
+    ///
+    /// A replay follows nothing of ours, so this waits for the launches that have the tokens now.
+    pub fn reserve(
+        &mut self,
+        Turn(commons): &Turn,
+        held: &mut Option<Reservation>,
+        limits: &Limits,
+    ) -> Result<u32> {
+        let (Some(commons), Some(seat)) = (commons, self.seat) else {
+            return Err(Error::NeedsGpu { what: "a stream's capture" });
+        };
+        let held = held.get_or_insert(Reservation { commons: seat.commons, tokens: 0 });
+        let left = self.ledger.total().saturating_sub(tokens_in(self.slots).div_ceil(2));
+        let budget = limits.budget_given(held.tokens.max(left / RESERVATION_PARTS)).min(held.tokens + left);
+        if budget < MIN_BUDGET {
+            let problem = "captured graphs hold half of it, which is all that they may; destroy some, give their \
+                           launches smaller budgets, or raise the limit before the first launch";
+            return Err(Error::Limit {
+                name: "pending limit",
+                value: self.slots.into(),
+                problem: problem.into(),
+            });
+        }
+        let more = budget.saturating_sub(held.tokens);
+        let total = self.ledger.total() - more;
+        self.ledger.holders_in_the_way(total).try_for_each(Milestone::wait)?;
+        self.ledger.resize(total);
+        commons.reserved.fetch_add(more, Relaxed);
+        commons.has_launched.store(true, Relaxed);
+        held.tokens += more;
+        Ok(budget)
+    }
+
     /// Notes the pending limit that the device now has. If that has changed, the device must be idle.
     pub fn set_slots(&mut self, Turn(commons): &Turn, slots: u32) {
         // CUDA asks that the limit be set before any launch, so it promises no larger pool after one.
@@ -95,8 +150,4 @@ impl Pool {
             (self.slots, self.ledger) = (slots, Ledger::new(slots));
         }
     }
-}
-
-fn unreserved(commons: &Commons) -> u32 {
-    tokens_in(commons.slots.load(Relaxed)) - commons.reserved.load(Relaxed)
 }

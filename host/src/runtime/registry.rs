@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Weak;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use dynpar_device::abi::Serial;
 use dynpar_device::{Access, ArgVisitor};
 
-use super::{Damage, Milestone};
+use super::{Allocation, Damage, Milestone};
 use crate::Result;
 use crate::backend::{Pattern, Queue};
 
@@ -18,7 +19,7 @@ use crate::backend::{Pattern, Queue};
 const MAX_CLAIMS: usize = 128;
 
 /// Memory that some work refers to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Use {
     pub range: Range<u64>,
     pub writes: bool,
@@ -131,11 +132,19 @@ pub(crate) struct Region {
     /// `NONE` for registered memory.
     serial: Serial,
     header: Option<ListHeader>,
+    /// None for registered memory.
+    owner: Option<Weak<Allocation>>,
 }
 
 impl Region {
     pub fn new(address: u64, bytes: u64, header: Option<ListHeader>) -> Self {
-        Self { range: address..address + bytes, claims: Vec::new(), serial: Serial::NONE, header }
+        Self {
+            range: address..address + bytes,
+            claims: Vec::new(),
+            serial: Serial::NONE,
+            header,
+            owner: None,
+        }
     }
 
     /// All the work that may still be using it.
@@ -191,11 +200,11 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub fn insert(&mut self, region: Region, is_owned: bool) -> RegionKey {
+    pub fn insert(&mut self, region: Region, owner: Option<Weak<Allocation>>) -> RegionKey {
         let address = region.range.start;
-        if is_owned {
+        if owner.is_some() {
             let serial = next_serial();
-            self.owned.insert(address, Region { serial, ..region });
+            self.owned.insert(address, Region { serial, owner, ..region });
             return RegionKey::Owned { address, serial };
         }
         self.registrations += 1;
@@ -215,6 +224,13 @@ impl Registry {
         self.touched(&view.range).any(|region| {
             let is_its_own = view.serial == Serial::NONE || view.serial == region.serial;
             is_its_own && region.range.start <= view.range.start && view.range.end <= region.range.end
+        })
+    }
+
+    /// The buffer of dynpar's own that `access` touches, and the range of its header if it is a worklist.
+    pub fn owner(&mut self, access: &Use) -> Option<(Weak<Allocation>, Option<Range<u64>>)> {
+        self.touched(&access.range).find_map(|Region { owner, header, range, .. }| {
+            Some((owner.clone()?, header.as_ref().map(|header| range.start..range.start + header.bytes)))
         })
     }
 

@@ -84,16 +84,28 @@ pub(crate) struct Addresses {
     pub budget: u32,
 }
 
+/// What became of a launch.
+pub(crate) enum Submitted {
+    Flight(Arc<Flight>),
+    /// It went into a graph.
+    Recorded,
+    /// Its grid had no blocks.
+    Empty,
+}
+
 impl DeviceState {
     /// Checks the request, gives it what it needs, and lets `launch` add its grids to the stream.
     pub fn submit(
         &self,
         request: Request,
         launch: impl FnOnce(Addresses) -> Result<()>,
-    ) -> Result<Arc<Flight>> {
+    ) -> Result<Submitted> {
         let Request { stream, limits, needs, .. } = request;
         if request.uses.has_aliases() {
             return Err(Error::AliasedViews { kernel: request.name.into() });
+        }
+        if let Some(graph) = stream.graph()? {
+            return self.record_launch(graph, &request, launch).map(|()| Submitted::Recorded);
         }
         let mut state = self.admit(&request)?;
         let outcome = match needs {
@@ -137,7 +149,7 @@ impl DeviceState {
             // Even a refused launch may have put work in the stream that uses the flight's memory.
             let flight = Arc::new(flight);
             state.track(flight.clone());
-            refusal.map_or(Ok(flight), Err)
+            refusal.map_or(Ok(Submitted::Flight(flight)), Err)
         });
         turn.map_or(Ok(()), |turn| state.pool.publish(turn, stream)).and(flight)
     }

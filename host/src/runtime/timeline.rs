@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
+use super::{GraphKey, lock};
 use crate::Result;
 use crate::backend::Queue;
 
@@ -15,6 +15,8 @@ const REMEMBERED: usize = 16;
 pub(crate) struct Timeline {
     pub queue: Box<dyn Queue>,
     id: u64,
+    /// Whether its work goes into a graph of our own. Such work has no milestones.
+    is_recording: bool,
     /// Each `Stream` or `Device` that can add work here has a clone.
     pub users: Arc<()>,
     submitted: AtomicU64,
@@ -32,10 +34,30 @@ pub(crate) struct Milestone {
 
 impl Timeline {
     pub fn new(queue: Box<dyn Queue>) -> Arc<Self> {
+        Self::of_kind(queue, false)
+    }
+
+    pub fn recording(queue: Box<dyn Queue>) -> Arc<Self> {
+        Self::of_kind(queue, true)
+    }
+
+    fn of_kind(queue: Box<dyn Queue>, is_recording: bool) -> Arc<Self> {
         static IDS: AtomicU64 = AtomicU64::new(0);
         let id = IDS.fetch_add(1, Relaxed);
         let (users, submitted, finished, followed) = Default::default();
-        Arc::new(Self { queue, id, users, submitted, finished, followed })
+        Arc::new(Self { queue, id, is_recording, users, submitted, finished, followed })
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The graph that work added now would go into, if any.
+    pub fn graph(&self) -> Result<Option<GraphKey>> {
+        match self.is_recording {
+            true => Ok(Some(GraphKey::Own(self.id))),
+            false => Ok(self.queue.capture()?.map(GraphKey::Captured)),
+        }
     }
 
     /// Adds one piece of work. Call it under the context's lock, so that nobody else meets the milestone

@@ -25,6 +25,10 @@ impl Unreported {
         receipt
     }
 
+    pub(super) fn holds(&self, receipt: Option<Receipt>) -> bool {
+        receipt.is_some_and(|receipt| lock(&self.errors).contains_key(&receipt))
+    }
+
     /// For a failure that is being reported in another way.
     pub(super) fn withdraw(&self, receipt: Receipt) {
         lock(&self.errors).remove(&receipt);

@@ -64,6 +64,7 @@ fn the_cpu_refuses_what_needs_a_gpu() {
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Device, Module, Stream, Launch, Report, Error, Buffer<f32>, WorklistBuffer<u32>)>();
+    crosses_threads::<(dynpar::Graph, dynpar::Pinned<u32>)>();
 };
 
 #[test]

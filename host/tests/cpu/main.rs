@@ -3,6 +3,7 @@
 mod buffers;
 mod copies;
 mod devices;
+mod graphs;
 mod kernels;
 mod launches;
 mod seeds;

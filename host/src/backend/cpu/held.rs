@@ -10,7 +10,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::Tape;
 use super::machine::{Cpu, Prepared};
+use crate::backend::sweep::Sweep;
 use crate::backend::{Call, Code, DeviceLimit, Driver, Memory, Pattern, Queue, QueueKind, Source};
 use crate::runtime::lock;
 use crate::{DeviceInfo, Error, Result, Route};
@@ -27,7 +29,7 @@ struct HeldQueue {
     stream: usize,
 }
 
-/// A write, a copy or a fill.
+/// A write, a copy, a fill or a sweep.
 type Transfer = Box<dyn FnOnce(&Cpu) -> Result<()> + Send>;
 
 enum Work {
@@ -109,8 +111,10 @@ impl Driver for Held {
     }
 
     fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>> {
-        if !matches!(kind, QueueKind::Ordinary) {
-            return self.cpu.queue(kind);
+        match kind {
+            QueueKind::Ordinary => {}
+            QueueKind::Recording => return Ok(Box::new(Tape::new(self.clone()))),
+            _ => return self.cpu.queue(kind),
         }
         let streams = &mut lock(&self.backlog).streams;
         streams.push(Stream::default());
@@ -204,6 +208,11 @@ impl Queue for HeldQueue {
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()> {
         // SAFETY: the caller vouches for both ranges until the work is done.
         self.transfer(move |cpu| unsafe { cpu.copy(target, source, bytes) })
+    }
+
+    unsafe fn sweep(&self, sweep: Sweep) -> Result<()> {
+        // SAFETY: the caller vouches for the memory until the work is done.
+        self.transfer(move |cpu| unsafe { cpu.sweep(sweep) })
     }
 
     unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()> {

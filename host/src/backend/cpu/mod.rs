@@ -2,13 +2,16 @@
 
 mod held;
 mod machine;
+mod tape;
 
 use std::alloc::{Layout, alloc, dealloc};
 use std::time::{Duration, Instant};
 
 pub(crate) use held::Held;
 pub(crate) use machine::Cpu;
+pub(super) use tape::Tape;
 
+use super::sweep::Sweep;
 use super::{
     ALIGNMENT, Code, DeviceLimit, Driver, MAX_STACK_BYTES, Memory, Pattern, Queue, QueueKind, Source,
 };
@@ -58,6 +61,7 @@ impl Driver for Cpu {
     fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>> {
         match kind {
             QueueKind::Adopted(_) | QueueKind::Relay { .. } => Err(Error::NeedsGpu { what: "a CUDA stream" }),
+            QueueKind::Recording => Ok(Box::new(Tape::new(self.clone()))),
             QueueKind::Ordinary | QueueKind::Service => Ok(Box::new(self.clone())),
         }
     }
@@ -127,6 +131,13 @@ impl Queue for Cpu {
         let _idle = lock(&self.machine);
         // SAFETY: the caller vouches for both ranges, and no kernel is running.
         unsafe { std::ptr::copy(source as *const u8, target as *mut u8, bytes as usize) };
+        Ok(())
+    }
+
+    unsafe fn sweep(&self, sweep: Sweep) -> Result<()> {
+        let _idle = lock(&self.machine);
+        // SAFETY: the caller vouches for the memory, and no kernel is running.
+        unsafe { sweep.run_on_host() };
         Ok(())
     }
 

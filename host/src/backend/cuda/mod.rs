@@ -5,6 +5,7 @@ mod entries;
 mod queue;
 mod route;
 mod suspects;
+mod sweep;
 mod sys;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,10 +96,10 @@ impl Driver for Cuda {
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {
         let context = self.context;
-        let _current = context.enter()?;
+        let _current = context.enter_relaxed()?;
         let address = sys::allocate(bytes.max(1) as usize)?;
         Ok(Memory::new(address, bytes, move || {
-            let _current = context.enter();
+            let _current = context.enter_relaxed();
             // SAFETY: a `Memory` is freed once, after the work that uses it.
             unsafe { sys::free(address) };
         }))
@@ -106,10 +107,10 @@ impl Driver for Cuda {
 
     fn allocate_mapped(&self, bytes: u64) -> Result<(Memory, usize)> {
         let context = self.context;
-        let _current = context.enter()?;
+        let _current = context.enter_relaxed()?;
         let (host, address) = sys::allocate_mapped(bytes.max(1) as usize)?;
         let memory = Memory::new(address, bytes, move || {
-            let _current = context.enter();
+            let _current = context.enter_relaxed();
             // SAFETY: a `Memory` is freed once, after the work that uses it.
             unsafe { sys::free_mapped(host) };
         });

@@ -1,15 +1,18 @@
 //! A CUDA stream as a queue.
 
 use std::any::Any;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dynpar_device::abi::Outcome;
 
-use super::suspects;
-use super::sys::{self, Event, Primary, Stream};
+use super::sys::{self, Event, GraphExec, Primary, Stream};
+use super::{suspects, sweep};
 use crate::Result;
-use crate::backend::{Pattern, Queue, QueueKind};
+use crate::backend::sweep::Sweep;
+use crate::backend::{Capture, Executable, Pattern, Queue, QueueKind};
 use crate::runtime::lock;
 
 /// Enough for a launch's outcome.
@@ -27,6 +30,8 @@ pub(super) struct CudaQueue {
     /// cost, and records it only when another must follow.
     event: Event,
     kind: QueueKind,
+    /// Whether other code has the stream's handle, and so may capture it.
+    is_shared: AtomicBool,
 }
 
 impl CudaQueue {
@@ -42,7 +47,12 @@ impl CudaQueue {
             QueueKind::Adopted(handle) => unsafe { Stream::from_raw(handle) },
             _ => Stream::create(!matches!(kind, QueueKind::Ordinary))?,
         };
-        Ok(Self { context, stream, event, kind })
+        let queue =
+            Self { context, stream, event, kind, is_shared: matches!(kind, QueueKind::Adopted(_)).into() };
+        if let QueueKind::Recording = kind {
+            stream.begin_capture()?;
+        }
+        Ok(queue)
     }
 
     fn event_stands_for_stream(&self) -> bool {
@@ -74,14 +84,14 @@ impl Queue for CudaQueue {
     }
 
     fn synchronize(&self) -> Result<()> {
-        let _current = self.context.enter()?;
+        let _current = self.context.enter_relaxed()?;
         if self.event_stands_for_stream() { self.event.synchronize() } else { self.stream.synchronize() }?;
         suspects::clear(self.stream.raw());
         Ok(())
     }
 
     fn is_done(&self) -> Result<bool> {
-        let _current = self.context.enter()?;
+        let _current = self.context.enter_relaxed()?;
         let is_done =
             if self.event_stands_for_stream() { self.event.is_done() } else { self.stream.is_done() }?;
         if is_done {
@@ -112,17 +122,42 @@ impl Queue for CudaQueue {
     }
 
     fn handle(&self) -> Option<usize> {
+        self.is_shared.store(true, Relaxed);
         Some(self.stream.raw())
     }
 
-    unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()> {
+    fn capture(&self) -> Result<Option<Capture>> {
+        if !self.is_shared.load(Relaxed) {
+            return Ok(None);
+        }
+        let (_current, can_wait) = (self.context.enter()?, self.event_stands_for_stream());
+        Ok(self.stream.capture_id()?.map(|id| Capture { id, stream: self.stream.raw(), can_wait }))
+    }
+
+    fn watch_capture(&self) -> Result<Arc<AtomicBool>> {
         let _current = self.context.enter()?;
+        self.stream.watch_capture()
+    }
+
+    fn finish(&self) -> Result<Box<dyn Executable>> {
+        let _current = self.context.enter_relaxed()?;
+        Ok(Box::new(self.stream.end_capture()?))
+    }
+
+    unsafe fn sweep(&self, sweep: Sweep) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { sweep::launch(self.context, self.stream, sweep) }
+    }
+
+    unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()> {
+        let _current = self.context.enter_relaxed()?;
         // SAFETY: the caller's promise.
         unsafe { self.stream.write(target, bytes) }
     }
 
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()> {
-        let _current = self.context.enter()?;
+        let _current = self.context.enter_relaxed()?;
         if bytes.len() > LANDING_BYTES {
             // SAFETY: the caller's promise.
             return unsafe { self.stream.read(source, bytes) };
@@ -154,5 +189,14 @@ impl Queue for CudaQueue {
         let _current = self.context.enter()?;
         // SAFETY: the caller's promise.
         unsafe { self.stream.fill(target, bytes as usize, pattern) }
+    }
+}
+
+impl Executable for GraphExec {
+    unsafe fn replay(&mut self, queue: &dyn Queue) -> Result<()> {
+        let queue = CudaQueue::of(queue);
+        let _current = queue.context.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(queue.stream) }
     }
 }

@@ -4,6 +4,7 @@
 //! that lacks the codes of newer drivers.
 
 mod forward;
+mod graph;
 mod link;
 mod module;
 mod status;
@@ -15,6 +16,8 @@ use std::ptr::null_mut;
 
 pub use cust::sys::{CUdevice_attribute as Attribute, CUlimit as Limit};
 use forward::{DRIVER, DRIVER_LIBRARY, P};
+pub use graph::GraphExec;
+use graph::Relaxed;
 pub use link::link;
 pub use module::{Function, Module};
 use status::{OUT_OF_MEMORY, check};
@@ -114,6 +117,11 @@ impl Primary {
             check("entering the context", unsafe { cuCtxPushCurrent_v2(self.context as P) })?;
         }
         Ok(Current { pushed })
+    }
+
+    /// The same for calls that allocate, free, load or wait, which must not disturb a capture.
+    pub fn enter_relaxed(self) -> Result<(Relaxed, Current)> {
+        self.enter().map(|current| (Relaxed::new(), current))
     }
 
     /// Leaves it current on this thread.

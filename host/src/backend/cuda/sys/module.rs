@@ -26,7 +26,7 @@ pub struct Module {
 impl Module {
     /// `image` is a cubin, or PTX that ends in a NUL.
     pub fn load(context: Primary, image: &[u8]) -> Result<Self> {
-        let _current = context.enter()?;
+        let _current = context.enter_relaxed()?;
         // SAFETY: it reads the image, and writes one handle.
         let handle =
             fetch("loading a module", |module| unsafe { cuModuleLoadData(module, image.as_ptr() as P) })?;
@@ -61,7 +61,7 @@ impl Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        let _current = self.context.enter();
+        let _current = self.context.enter_relaxed();
         // SAFETY: it is not used again. This fails only if the context, and so the module, is gone.
         unsafe { cuModuleUnload(self.raw()) };
     }
