@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::flight::Equipment;
-use super::recording::Recording;
-use super::{Flight, Program};
-use crate::Result;
+use super::graphs::Recording;
+use super::{DeviceState, Flight, Program};
 use crate::backend::{Driver, Memory};
+use crate::{Error, Result};
 
 /// Past this many launches that nobody has waited for yet, the oldest's report moves to the host.
 const MAX_KEPT: usize = 64;
@@ -65,5 +65,38 @@ impl Leftovers {
             }
         }
         std::mem::take(&mut self.garbage)
+    }
+}
+
+impl DeviceState {
+    /// Memory for a buffer, if need be at the cost of the scheduler's idle memory.
+    pub fn allocate(&self, bytes: u64) -> Result<Memory> {
+        self.driver.allocate(bytes).or_else(|error| match error {
+            Error::OutOfMemory { .. } => self.trim().and_then(|()| self.driver.allocate(bytes)),
+            other => Err(other),
+        })
+    }
+
+    /// Frees what belongs to launches and modules that are gone. If there is any, that waits for the device.
+    pub fn tidy(&self) {
+        let mut state = self.state();
+        let (garbage, orphans) = (state.leftovers.collect(), state.arenas.remove_orphans());
+        drop(state);
+        drop((garbage, orphans));
+    }
+
+    /// The same, and what only a crowd of launches needed.
+    pub fn shrink(&self) {
+        self.tidy();
+        self.outcomes.shrink();
+    }
+
+    /// The same, and all idle arenas.
+    pub fn trim(&self) -> Result<()> {
+        self.poll()?;
+        self.shrink();
+        let idle = self.state().arenas.remove_idle();
+        drop(idle);
+        Ok(())
     }
 }

@@ -12,7 +12,6 @@ mod leftovers;
 mod outcomes;
 mod pool;
 mod program;
-mod recording;
 mod registry;
 mod stack;
 mod submit;
@@ -44,7 +43,7 @@ pub(crate) use timeline::{Milestone, Timeline};
 pub(crate) use transfer::Transfer;
 pub(crate) use unreported::Unreported;
 
-use crate::backend::{DeviceLimit, Driver, Memory, QueueKind};
+use crate::backend::{DeviceLimit, Driver, QueueKind};
 use crate::{DeviceInfo, Error, Result};
 
 /// Every context, to tell a view of another device from a stale one.
@@ -122,14 +121,6 @@ impl DeviceState {
         lock(&self.state)
     }
 
-    /// Memory for a buffer, if need be at the cost of the scheduler's idle memory.
-    pub fn allocate(&self, bytes: u64) -> Result<Memory> {
-        self.driver.allocate(bytes).or_else(|error| match error {
-            Error::OutOfMemory { .. } => self.trim().and_then(|()| self.driver.allocate(bytes)),
-            other => Err(other),
-        })
-    }
-
     /// Hears how the launches and replays went that are over. It waits for nothing.
     pub fn poll(&self) -> Result<()> {
         let mut state = self.state();
@@ -144,29 +135,6 @@ impl DeviceState {
         state.reap();
         drop(state);
         self.tidy();
-    }
-
-    /// Frees what belongs to launches and modules that are gone. If there is any, that waits for the device.
-    pub fn tidy(&self) {
-        let mut state = self.state();
-        let (garbage, orphans) = (state.leftovers.collect(), state.arenas.remove_orphans());
-        drop(state);
-        drop((garbage, orphans));
-    }
-
-    /// The same, and what only a crowd of launches needed.
-    pub fn shrink(&self) {
-        self.tidy();
-        self.outcomes.shrink();
-    }
-
-    /// The same, and all idle arenas.
-    pub fn trim(&self) -> Result<()> {
-        self.poll()?;
-        self.shrink();
-        let idle = self.state().arenas.remove_idle();
-        drop(idle);
-        Ok(())
     }
 
     pub fn new_stream(&self) -> Result<Arc<Timeline>> {

@@ -42,6 +42,14 @@ fn run(device: &Device, launches: u32) -> Result<Vec<f64>> {
 
 /// The MiB in use on the device, and on the host's heap.
 fn memory() -> Result<[f64; 2]> {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            /// Returns the allocator's free memory to the system.
+            safe fn malloc_trim(kept_bytes: usize) -> i32;
+        }
+        malloc_trim(0);
+    }
     let (free, all) = dynpar::cust::memory::mem_get_info()?;
     let status = std::fs::read_to_string("/proc/self/status")?;
     let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("no resident size")?;

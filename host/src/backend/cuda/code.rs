@@ -74,7 +74,6 @@ impl Code for CudaCode {
     }
 
     fn reach(&self, call: &Call) -> Result<Reach> {
-        let _current = self.context.enter()?;
         Ok(self.entry(call)?.reach)
     }
 
@@ -113,14 +112,15 @@ impl Code for CudaCode {
     }
 
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
-        let Some((call, rest)) = calls.split_first() else { return Ok(()) };
         let _current = self.context.enter()?;
-        // Loading an entry can take a while or fail, which must not happen between a kernel and its drain.
-        rest.iter().try_for_each(|later| self.entry(later).map(drop))?;
         let stream = CudaQueue::of(queue).stream;
-        let Entry { function, suspicion, .. } = &*self.entry(call)?;
-        suspicion.iter().for_each(|suspicion| suspects::add(stream.raw(), suspicion));
-        // SAFETY: the caller's promise.
-        unsafe { function.launch(stream, call).and_then(|()| self.launch(queue, rest)) }
+        // Loading an entry can take a while or fail, which must not happen between a kernel and its drain.
+        let entries = calls.iter().map(|call| self.entry(call)).collect::<Result<Vec<_>>>()?;
+        for (entry, call) in entries.iter().zip(calls) {
+            entry.suspicion.iter().for_each(|suspicion| suspects::add(stream.raw(), suspicion));
+            // SAFETY: the caller's promise.
+            unsafe { entry.function.launch(stream, call) }?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Finding a kernel's entry in a module, and checking that it is the kernel that the host was built with.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dynpar_device::abi::{Fingerprint, marker};
@@ -30,7 +30,7 @@ pub(super) struct Entries {
     built: &'static [BuiltKernel],
     pub stacks: Vec<KernelStack>,
     /// By symbol. Kernels that one macro made can share theirs.
-    found: Mutex<HashMap<Box<str>, Vec<Arc<Entry>>>>,
+    found: Mutex<BTreeMap<Box<str>, Vec<Arc<Entry>>>>,
 }
 
 impl Entries {

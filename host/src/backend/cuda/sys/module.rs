@@ -51,6 +51,7 @@ impl Module {
     /// The module must outlive all use of the result.
     pub unsafe fn function(&self, symbol: &str) -> Result<Option<Function>> {
         let (Ok(symbol), mut function) = (CString::new(symbol), 0_usize) else { return Ok(None) };
+        let _current = self.context.enter_relaxed()?;
         // SAFETY: it reads a C string, and writes one handle.
         match unsafe { cuModuleGetFunction(out(&mut function), self.raw(), symbol.as_ptr() as P) } {
             NOT_FOUND => Ok(None),

@@ -7,16 +7,16 @@ use std::sync::{Arc, LazyLock};
 use bytemuck::Zeroable;
 use dynpar_device::abi::{Arena, Capacity, Outcome};
 
-use super::{Allocation, DeviceState, Program, Registry, Request, Unreported, Use};
 use crate::backend::sweep::{HEAD_WORDS, Mailbox, Sweep, Watched};
 use crate::backend::{Memory, Pattern, Queue};
+use crate::runtime::{Allocation, DeviceState, Program, Registry, Request, Unreported, Use};
 use crate::{Error, Limits, Result, failure};
 
 /// How many launches' memory is allocated at once, and how many one sweep covers.
 const CHUNK: usize = 32;
 
 /// Drop it without the context's lock.
-pub(super) struct Recording {
+pub(in crate::runtime) struct Recording {
     pub owner: Arc<Unreported>,
     pub uses: Vec<Use>,
     pub buffers: Vec<Arc<Allocation>>,
