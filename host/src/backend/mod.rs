@@ -285,7 +285,7 @@ pub(crate) trait Code: Send + Sync {
     /// How many blocks of the call's size can be resident at once.
     fn resident_blocks(&self, call: &Call) -> Result<u32>;
 
-    /// Adds `calls` to `queue`, in order. Each must be sound to run with its parameters.
+    /// Adds a grid to `queue`, and then its drain if it has one. Each must be sound to run with its parameters.
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()>;
 }
 

@@ -38,14 +38,15 @@ pub(crate) struct Flight {
 /// What a launch has on the device.
 pub(super) struct Equipment {
     pub program: Arc<Program>,
-    pub outcome: Option<Arc<Slot>>,
+    pub outcome: Option<Slot>,
     pub trace: Option<Memory>,
 }
 
 impl Flight {
     /// Notes a failure, once the launch is over. Call it under the context's lock.
     pub(super) fn retire(self: Arc<Self>, leftovers: &mut Leftovers) {
-        if let Some(Equipment { program, outcome: Some(slot), .. }) = &*lock(&self.equipment)
+        let mut equipment = lock(&self.equipment);
+        if let Some(Equipment { program, outcome: Some(slot), .. }) = &*equipment
             && slot.is_alarmed()
         {
             let check = |outcome: Box<Outcome>| {
@@ -63,18 +64,29 @@ impl Flight {
             }
         } else if is_awaited {
             return;
-        } else if self.arena_bytes > 0 && self.needs.trace_bytes().is_none() && Arc::strong_count(&self) > 1 {
-            return leftovers.keep(self);
+        } else if self.is_report_wanted() {
+            drop(equipment);
+            // A trace is too large to leave on the device.
+            return if self.needs.trace_bytes().is_some() {
+                self.settle(leftovers)
+            } else {
+                leftovers.keep(self)
+            };
         }
-        self.settle(leftovers);
+        equipment.take().into_iter().for_each(|equipment| leftovers.take_back(equipment));
     }
 
-    /// Gives up its equipment, having read the report if anybody can still ask for it.
+    /// Whether it has a report that somebody can still ask for.
+    fn is_report_wanted(self: &Arc<Self>) -> bool {
+        self.arena_bytes > 0 && Arc::strong_count(self) > 1
+    }
+
+    /// Gives up the equipment of a launch that went well, having read its report if that is wanted.
     pub(super) fn settle(self: Arc<Self>, leftovers: &mut Leftovers) {
         let mut equipment = lock(&self.equipment);
-        if let Some(equipment) = equipment.take() {
-            if self.arena_bytes > 0 && self.failure.get().is_none() && Arc::strong_count(&self) > 1 {
-                *lock(&self.report) = Some(self.read_report(&equipment).into());
+        if let Some(mut equipment) = equipment.take() {
+            if self.is_report_wanted() {
+                *lock(&self.report) = Some(self.read_report(&mut equipment).into());
             }
             leftovers.take_back(equipment);
         }
@@ -90,17 +102,17 @@ impl Flight {
         }
         let equipment = lock(&self.equipment).take();
         match equipment {
-            Some(equipment) => self.read_report(&equipment),
+            Some(mut equipment) => self.read_report(&mut equipment),
             None => lock(&self.report).take().map_or_else(|| Ok(Report::default()), |report| *report),
         }
     }
 
-    fn read_report(&self, Equipment { program, outcome, trace }: &Equipment) -> Result<Report> {
-        let Some(slot) = outcome.as_ref().filter(|_| self.arena_bytes > 0) else {
+    fn read_report(&self, Equipment { program, outcome, trace }: &mut Equipment) -> Result<Report> {
+        let Some(slot) = outcome.take().filter(|_| self.arena_bytes > 0) else {
             return Ok(Report::default());
         };
         if self.needs == Needs::Loops && !slot.is_alarmed() {
-            return Ok(Report::unread(slot.pool.read_later(slot.clone()), self.arena_bytes));
+            return Ok(Report::unread(slot.read_later(), self.arena_bytes));
         }
         let (outcome, service) = (slot.read()?, &*slot.pool.service);
         let names = |address| program.name_at(service, self.kernel, address);

@@ -58,7 +58,7 @@ pub(super) struct Slot {
 
 /// The outcome of a launch that has nothing to tell but counts of indices, which few callers ask for.
 pub(crate) struct Unread {
-    slot: Mutex<Option<Arc<Slot>>>,
+    slot: Mutex<Option<Slot>>,
     counts: OnceLock<IndexCounts>,
 }
 
@@ -73,18 +73,6 @@ impl Unread {
 impl Outcomes {
     pub fn new(service: Box<dyn Queue>) -> Self {
         Self { service, places: Mutex::default(), unread: Mutex::default() }
-    }
-
-    /// Keeps `slot` for a report to read. So that reports which are kept do not keep device memory, those
-    /// that outlast a chunk's worth of later ones are read then.
-    pub fn read_later(&self, slot: Arc<Slot>) -> Arc<Unread> {
-        let own = Arc::new(Unread { slot: Mutex::new(Some(slot)), counts: OnceLock::new() });
-        let mut unread = lock(&self.unread);
-        if unread.len() >= CHUNK {
-            unread.drain(..).filter_map(|kept| kept.upgrade()).for_each(|kept| _ = kept.counts());
-        }
-        unread.push(Arc::downgrade(&own));
-        own
     }
 
     pub fn has_clean(&self) -> bool {
@@ -166,6 +154,19 @@ impl Slot {
 
     pub fn is_alarmed(&self) -> bool {
         self.place.alarm().load(Acquire) != 0
+    }
+
+    /// Keeps it for a report to read. So that reports which are kept do not keep device memory, those
+    /// that outlast a chunk's worth of later ones are read then.
+    pub fn read_later(self) -> Arc<Unread> {
+        let pool = self.pool.clone();
+        let own = Arc::new(Unread { slot: Mutex::new(Some(self)), counts: OnceLock::new() });
+        let mut unread = lock(&pool.unread);
+        if unread.len() >= CHUNK {
+            unread.drain(..).filter_map(|kept| kept.upgrade()).for_each(|kept| _ = kept.counts());
+        }
+        unread.push(Arc::downgrade(&own));
+        own
     }
 
     /// Copies it from the device, once the launch is over.

@@ -110,7 +110,7 @@ impl DeviceState {
         let mut state = self.admit(&request)?;
         let outcome = match needs {
             Needs::Foreign => None,
-            _ => Some(Arc::new(self.outcomes.take(&*self.driver, needs != Needs::Flat)?)),
+            _ => Some(self.outcomes.take(&*self.driver, needs != Needs::Flat)?),
         };
         let trace = needs.trace_bytes().map(|bytes| state.leftovers.trace_memory(&*self.driver, bytes));
         let equipment = Equipment { program: request.program.clone(), outcome, trace: trace.transpose()? };

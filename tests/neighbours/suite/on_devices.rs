@@ -8,6 +8,7 @@ use crate::{Named, assert_says, named, single};
 
 pub const CASES: Named<fn(&Module) -> Result<()>> = named![
     parts_pass_through_a_pipeline_of_streams,
+    many_streams_keep_their_order,
     a_graph_of_every_level_replays,
     a_failure_in_one_replay_is_reported_once,
     a_graph_keeps_what_it_uses,
@@ -35,6 +36,42 @@ fn parts_pass_through_a_pipeline_of_streams(module: &Module) -> Result<()> {
     drop((host, data));
     assert_eq!(results.read(.., <[u32]>::to_vec)?, [0, 1, 2, 3, 4, 5, 6, 7].map(|nth| nth * PART as u32));
     Ok(device.synchronize()?)
+}
+
+/// Most of each launch's children wait for its drain, and whatever comes next must see their work.
+fn many_streams_keep_their_order(module: &Module) -> Result<()> {
+    let device = module.device();
+    let streams = (0..16).map(|_| device.new_stream()).collect::<Result<Vec<_>, _>>()?;
+    let (mut counts, mut seen) = (device.zeros::<u32>(16)?, device.pinned::<u32>(16)?);
+    for round in 1..=4 {
+        let mut launches = Vec::new();
+        for (nth, stream) in streams.iter().enumerate() {
+            launches.push(
+                module
+                    .launcher()
+                    .stream(stream)
+                    .launch::<fan_out>(Grid::new(2, 256), (counts.part_mut(nth..=nth)?,))?,
+            );
+        }
+        for (nth, launch) in launches.into_iter().enumerate().rev() {
+            let reader = match round {
+                1 => nth,
+                2 => (nth + 1) % 16,
+                3 => {
+                    assert_eq!(launch.wait()?.child_grids(), 512);
+                    nth
+                }
+                _ => {
+                    assert_eq!(counts.read(nth)?, round * 512);
+                    nth
+                }
+            };
+            streams[reader].copy(counts.part(nth..=nth)?, seen.part_mut(nth..=nth)?)?;
+        }
+        assert_eq!(seen.read(.., <[u32]>::to_vec)?, [round * 512; 16]);
+        device.synchronize()?;
+    }
+    Ok(())
 }
 
 fn a_graph_of_every_level_replays(module: &Module) -> Result<()> {

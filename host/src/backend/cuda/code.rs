@@ -89,7 +89,7 @@ impl Code for CudaCode {
         let (symbol, grid) = (marker::FREE_HEAP, Grid::new(1, 256));
         let call = Call { symbol, native: None, grid, params: &[], param_bytes: 0, cooperative: false };
         // A module that never allocates has no such entry, and a lost context no heap.
-        _ = CudaQueue::new(self.context, QueueKind::Service).and_then(|queue| {
+        _ = CudaQueue::new(self.context, QueueKind::Service, None).and_then(|queue| {
             // SAFETY: the entry takes nothing, and the caller vouches for the rest.
             unsafe { self.launch(&queue, &[call]) }.and_then(|()| queue.synchronize())
         });
@@ -112,15 +112,17 @@ impl Code for CudaCode {
     }
 
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
-        let _current = self.context.enter()?;
-        let stream = CudaQueue::of(queue).stream;
+        let Some(call) = calls.first() else { return Ok(()) };
+        let (_current, queue) = (self.context.enter()?, CudaQueue::of(queue));
         // Loading an entry can take a while or fail, which must not happen between a kernel and its drain.
-        let entries = calls.iter().map(|call| self.entry(call)).collect::<Result<Vec<_>>>()?;
-        for (entry, call) in entries.iter().zip(calls) {
-            entry.suspicion.iter().for_each(|suspicion| suspects::add(stream.raw(), suspicion));
-            // SAFETY: the caller's promise.
-            unsafe { entry.function.launch(stream, call) }?;
+        let drain =
+            calls.get(1).map(|drain| self.entry(drain).map(|entry| (entry.function, drain))).transpose()?;
+        let (entry, stream) = (self.entry(call)?, queue.stream()?);
+        entry.suspicion.iter().for_each(|suspicion| suspects::add(stream.raw(), suspicion));
+        // SAFETY: the caller's promise.
+        unsafe {
+            entry.function.launch(stream, call)?;
+            drain.map_or(Ok(()), |(function, drain)| queue.drain(|stream| function.launch(stream, drain)))
         }
-        Ok(())
     }
 }

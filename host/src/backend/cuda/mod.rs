@@ -1,6 +1,7 @@
 //! The CUDA back end.
 
 mod code;
+mod detour;
 mod entries;
 mod queue;
 mod route;
@@ -8,8 +9,10 @@ mod suspects;
 mod sweep;
 mod sys;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use detour::{Detour, Lanes};
 use sys::{Attribute, Event, Limit, Primary};
 
 use super::commons::Commons;
@@ -25,6 +28,7 @@ pub(crate) struct Cuda {
     context: Primary,
     ordinal: u32,
     seat: Seat,
+    lanes: Arc<Lanes>,
 }
 
 impl Cuda {
@@ -34,7 +38,12 @@ impl Cuda {
             count if ordinal >= count => Err(Error::NoSuchGpu { ordinal, count }),
             _ => {
                 let context = Primary::retain(ordinal)?;
-                Ok(Self { context, ordinal, seat: take_seat(context, Commons::of_gpu(ordinal))? })
+                Ok(Self {
+                    context,
+                    ordinal,
+                    seat: take_seat(context, Commons::of_gpu(ordinal))?,
+                    lanes: Lanes::new(),
+                })
             }
         }
     }
@@ -118,7 +127,8 @@ impl Driver for Cuda {
     }
 
     fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(queue::CudaQueue::new(self.context, kind)?))
+        let detour = matches!(kind, QueueKind::Ordinary).then(|| Detour::new(self.lanes.clone()));
+        Ok(Box::new(queue::CudaQueue::new(self.context, kind, detour)?))
     }
 
     fn load(&self, source: Source) -> Result<Box<dyn Code>> {

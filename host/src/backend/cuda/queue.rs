@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use dynpar_device::abi::Outcome;
 
+use super::detour::Detour;
 use super::sys::{self, Event, GraphExec, Primary, Stream};
 use super::{suspects, sweep};
 use crate::Result;
@@ -24,7 +25,10 @@ static LANDINGS: Mutex<Vec<(Primary, usize)>> = Mutex::new(Vec::new());
 
 pub(super) struct CudaQueue {
     context: Primary,
-    pub stream: Stream,
+    /// Work goes in through [`Self::stream`].
+    stream: Stream,
+    /// Only an ordinary stream has one.
+    detour: Option<Detour>,
     /// An adopted stream may be gone by the time its work is waited for, so there this event is
     /// recorded behind each piece of work and stands for the stream. A stream of our own saves that
     /// cost, and records it only when another must follow.
@@ -35,7 +39,7 @@ pub(super) struct CudaQueue {
 }
 
 impl CudaQueue {
-    pub fn new(context: Primary, kind: QueueKind) -> Result<Self> {
+    pub fn new(context: Primary, kind: QueueKind, detour: Option<Detour>) -> Result<Self> {
         let _current = context.enter()?;
         let event = match kind {
             // SAFETY: the common event is a leaked one.
@@ -47,12 +51,40 @@ impl CudaQueue {
             QueueKind::Adopted(handle) => unsafe { Stream::from_raw(handle) },
             _ => Stream::create(!matches!(kind, QueueKind::Ordinary))?,
         };
-        let queue =
-            Self { context, stream, event, kind, is_shared: matches!(kind, QueueKind::Adopted(_)).into() };
+        let queue = Self {
+            context,
+            stream,
+            detour,
+            event,
+            kind,
+            is_shared: matches!(kind, QueueKind::Adopted(_)).into(),
+        };
         if let QueueKind::Recording = kind {
             stream.begin_capture()?;
         }
         Ok(queue)
+    }
+
+    /// The stream, once it is behind all the queue's work. The context must be current.
+    pub fn stream(&self) -> Result<Stream> {
+        self.detour.iter().try_for_each(|detour| detour.rejoin(self.stream)).map(|()| self.stream)
+    }
+
+    /// Has `launch` add the drain of the grid that has just gone into the stream.
+    pub fn drain(&self, launch: impl FnOnce(Stream) -> Result<()>) -> Result<()> {
+        match &self.detour {
+            Some(detour) => detour.drain(self.stream, || self.is_shared.load(Relaxed), launch),
+            None => launch(self.stream),
+        }
+    }
+
+    fn end_of_detour(&self) -> Option<Arc<Event>> {
+        self.detour.as_ref()?.end()
+    }
+
+    fn note_idle(&self) {
+        suspects::clear(self.stream.raw());
+        self.detour.iter().for_each(Detour::unblock);
     }
 
     fn event_stands_for_stream(&self) -> bool {
@@ -85,17 +117,18 @@ impl Queue for CudaQueue {
 
     fn synchronize(&self) -> Result<()> {
         let _current = self.context.enter_relaxed()?;
+        self.end_of_detour().map_or(Ok(()), |end| end.synchronize())?;
         if self.event_stands_for_stream() { self.event.synchronize() } else { self.stream.synchronize() }?;
-        suspects::clear(self.stream.raw());
+        self.note_idle();
         Ok(())
     }
 
     fn is_done(&self) -> Result<bool> {
         let _current = self.context.enter_relaxed()?;
-        let is_done =
-            if self.event_stands_for_stream() { self.event.is_done() } else { self.stream.is_done() }?;
+        let is_done = self.end_of_detour().map_or(Ok(true), |end| end.is_done())?
+            && if self.event_stands_for_stream() { self.event.is_done() } else { self.stream.is_done() }?;
         if is_done {
-            suspects::clear(self.stream.raw());
+            self.note_idle();
         }
         Ok(is_done)
     }
@@ -103,6 +136,7 @@ impl Queue for CudaQueue {
     fn follow(&self, earlier: &dyn Queue) -> Result<()> {
         let earlier = Self::of(earlier);
         let _current = self.context.enter()?;
+        earlier.end_of_detour().map_or(Ok(()), |end| self.stream.wait_for(&end))?;
         if !earlier.event_stands_for_stream() {
             earlier.stream.record(&earlier.event)?;
         }
@@ -112,17 +146,23 @@ impl Queue for CudaQueue {
     fn stopwatch(&self) -> Result<Box<dyn FnOnce() -> Result<Duration> + '_>> {
         let _current = self.context.enter()?;
         let (start, end) = (Event::create(true)?, Event::create(true)?);
-        self.stream.record(&start)?;
+        self.stream()?.record(&start)?;
         Ok(Box::new(move || {
             let _current = self.context.enter()?;
-            self.stream.record(&end)?;
+            self.stream()?.record(&end)?;
             end.synchronize()?;
             end.since(&start)
         }))
     }
 
     fn handle(&self) -> Option<usize> {
-        self.is_shared.store(true, Relaxed);
+        if !self.is_shared.swap(true, Relaxed)
+            && let Some(detour) = &self.detour
+        {
+            let _current = self.context.enter();
+            // This fails only if the context is lost, and then so does all use of the handle.
+            drop(detour.rejoin_now(self.stream));
+        }
         Some(self.stream.raw())
     }
 
@@ -147,20 +187,20 @@ impl Queue for CudaQueue {
     unsafe fn sweep(&self, sweep: Sweep) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { sweep::launch(self.context, self.stream, sweep) }
+        unsafe { sweep::launch(self.context, self.stream()?, sweep) }
     }
 
     unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()> {
         let _current = self.context.enter_relaxed()?;
         // SAFETY: the caller's promise.
-        unsafe { self.stream.write(target, bytes) }
+        unsafe { self.stream()?.write(target, bytes) }
     }
 
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()> {
         let _current = self.context.enter_relaxed()?;
         if bytes.len() > LANDING_BYTES {
             // SAFETY: the caller's promise.
-            return unsafe { self.stream.read(source, bytes) };
+            return unsafe { self.stream()?.read(source, bytes) };
         }
         let idle = lock(&LANDINGS).extract_if(.., |(context, _)| *context == self.context).next();
         let landing = match idle {
@@ -172,7 +212,7 @@ impl Queue for CudaQueue {
             let start = landing as *mut u8;
             start.write_bytes(0, bytes.len());
             let landed = std::slice::from_raw_parts_mut(start, bytes.len());
-            self.stream.read(source, landed)?;
+            self.stream()?.read(source, landed)?;
             bytes.copy_from_slice(landed);
         }
         lock(&LANDINGS).push((self.context, landing));
@@ -182,13 +222,13 @@ impl Queue for CudaQueue {
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { self.stream.copy(target, source, bytes as usize) }
+        unsafe { self.stream()?.copy(target, source, bytes as usize) }
     }
 
     unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()> {
         let _current = self.context.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { self.stream.fill(target, bytes as usize, pattern) }
+        unsafe { self.stream()?.fill(target, bytes as usize, pattern) }
     }
 }
 
@@ -197,6 +237,6 @@ impl Executable for GraphExec {
         let queue = CudaQueue::of(queue);
         let _current = queue.context.enter()?;
         // SAFETY: the caller's promise.
-        unsafe { self.launch(queue.stream) }
+        unsafe { self.launch(queue.stream()?) }
     }
 }

@@ -10,7 +10,7 @@ use std::mem::offset_of;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use dynpar_device::abi::{Header, Outcome, Settings, marker};
-use order::{Launches, Order};
+use order::{Launches, Order, Root};
 
 const NOT_READY: i32 = 600;
 const OUT_OF_MEMORY: i32 = 2;
@@ -32,9 +32,13 @@ pub struct Mock {
     pub peak_device_bytes: usize,
     pub memory_bytes: usize,
     pub last_budget: u32,
+    /// Of drains that went into another stream than their kernel.
+    pub detours: u32,
     pub pending_limit: usize,
     allocations: HashMap<usize, Layout>,
     handles: usize,
+    /// The last kernel that had a budget: its stream, and its place in the order.
+    root: (usize, Option<Root>),
     /// The graph that each capturing stream is making.
     captures: HashMap<usize, usize>,
     graphs: HashMap<usize, Graph>,
@@ -109,10 +113,19 @@ impl Mock {
     }
 
     fn launch(&mut self, stream: usize, budget: u32) {
-        self.last_budget = budget;
         match self.captures.get(&stream).and_then(|graph| self.graphs.get_mut(graph)) {
             Some(graph) => graph.budget = graph.budget.max(budget),
             None => self.order(|order| _ = order.launch(Some(stream), budget)),
+        }
+    }
+
+    /// A tree counts from its kernel's start to its drain's end. One with no drain is not counted.
+    fn launch_drain(&mut self, stream: usize) {
+        let budget = self.last_budget;
+        self.detours += u32::from(stream != self.root.0);
+        match self.root.1.take() {
+            Some(root) => self.order(|order| order.drain(stream, root, budget)),
+            None => self.launch(stream, budget),
         }
     }
 
@@ -126,7 +139,9 @@ impl Mock {
             let [outcome, arena] = header.cast::<[*mut Outcome; 2]>().read();
             let settings = size_of::<Header>() - size_of::<Settings>();
             if !arena.is_null() {
-                self.launch(stream, word(settings + offset_of!(Settings, budget)).cast::<u32>().read());
+                self.last_budget = word(settings + offset_of!(Settings, budget)).cast::<u32>().read();
+                let order = self.order.as_mut().filter(|_| !self.captures.contains_key(&stream));
+                self.root = (stream, order.map(|order| order.root(stream)));
             }
             if self.panics {
                 (*outcome).panics = 1;
@@ -145,6 +160,7 @@ impl Mock {
         const MULTIPROCESSOR_COUNT: u32 = 16;
         const HELPER: usize = 1;
         const KERNEL: usize = 2;
+        const DRAIN: usize = 3;
         const CAPTURE_UNSUPPORTED: i32 = 900;
         const CAPTURE_ISOLATION: i32 = 905;
 
@@ -206,9 +222,11 @@ impl Mock {
                 "cuModuleLoadData" | "cuStreamCreate" | "cuEventCreate" => give(self.new_handle()),
                 "cuModuleUnload" => self.stalls += 1,
                 "cuModuleGetFunction" => give(match std::ffi::CStr::from_ptr(c as _).to_str().unwrap() {
-                    marker::DRAIN | marker::FREE_HEAP | "sweep" => HELPER,
+                    marker::DRAIN => DRAIN,
+                    marker::FREE_HEAP | "sweep" => HELPER,
                     _ => KERNEL,
                 }),
+                "cuLaunchKernel" if a == DRAIN => self.launch_drain(words[8]),
                 "cuLaunchKernel" if a == KERNEL => {
                     self.launch_kernel(words[8], *(words[9] as *const *const Header))
                 }

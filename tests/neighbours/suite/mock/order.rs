@@ -5,6 +5,11 @@ use std::collections::HashMap;
 /// A set of launches, a bit for each.
 pub type Launches = u64;
 
+pub struct Root {
+    own: Launches,
+    behind: Launches,
+}
+
 #[derive(Default)]
 pub struct Order {
     /// Each launch's budget, and those that are sure to end before it starts.
@@ -27,6 +32,18 @@ impl Order {
         self.launches.push((budget, behind));
         self.ends.extend(stream.map(|stream| (stream, behind | own)));
         own
+    }
+
+    /// Notes a root grid whose tree ends only with a drain. The result is for [`drain`](Self::drain).
+    pub fn root(&mut self, stream: usize) -> Root {
+        let behind = self.over | self.end_of(stream);
+        Root { own: self.launch(Some(stream), 0), behind }
+    }
+
+    pub fn drain(&mut self, stream: usize, root: Root, budget: u32) {
+        assert!(self.end_of(stream) & root.own != 0, "a drain does not follow its kernel");
+        self.ends.insert(stream, self.end_of(stream) | 1 << self.launches.len());
+        self.launches.push((budget, root.behind));
     }
 
     pub fn record(&mut self, event: usize, stream: usize) {
@@ -57,7 +74,7 @@ impl Order {
     fn heaviest(&self, among_first: usize, excluded: Launches) -> u32 {
         let Some(last) = among_first.checked_sub(1) else { return 0 };
         let ((budget, behind), without) = (self.launches[last], self.heaviest(last, excluded));
-        if excluded >> last & 1 != 0 {
+        if budget == 0 || excluded >> last & 1 != 0 {
             without
         } else {
             without.max(budget + self.heaviest(last, excluded | behind))

@@ -13,6 +13,9 @@ use crate::{assert_says, single, twin_kernels};
 /// What budgets may add up to under the default limit.
 const TOKENS: u32 = 992;
 
+/// Enough for some drains to take a detour.
+const STREAMS: usize = 10;
+
 fn worst_case() -> u32 {
     mock().order.as_ref().unwrap().worst_case()
 }
@@ -25,9 +28,10 @@ macro_rules! actor {
             let module = $copy::Device::cuda()?.load($image)?;
             let (device, theirs) = (module.device().clone(), mock().new_handle());
             // SAFETY: the mock's streams last.
-            let streams = [device.new_stream()?, device.new_stream()?, unsafe {
-                device.adopt_raw_stream(theirs as _)
-            }?];
+            let mut streams = vec![unsafe { device.adopt_raw_stream(theirs as _) }?];
+            for _ in 1..STREAMS {
+                streams.push(device.new_stream()?);
+            }
             let mut graphs = Vec::new();
             Ok(move |action, stream: usize, budget| {
                 // With no buffer, only the budgets put these in order.
@@ -41,12 +45,12 @@ macro_rules! actor {
                     Action::Replay => {
                         let graph = device.record(launch)?;
                         graph.replay_on(&streams[stream])?;
-                        graph.replay_on(&streams[(stream + 1) % 3])?;
+                        graph.replay_on(&streams[(stream + 1) % STREAMS])?;
                         graphs.push(graph);
                     }
                     Action::Capture => {
                         mock().begin_capture(theirs);
-                        launch(&streams[2])?;
+                        launch(&streams[0])?;
                         CAPTURED.lock().unwrap().push(mock().end_capture(theirs));
                     }
                     Action::Wait => streams[stream].synchronize()?,
@@ -86,15 +90,15 @@ pub fn two_copies_keep_within_one_pool() -> Result<()> {
         state % below
     };
     for round in 0..500 {
-        for step in 0..12 {
+        for step in 0..20 {
             let action = match random(12) {
                 0 => Action::Wait,
                 1 | 2 => Action::Replay,
-                3 if step % 3 == 0 => Action::Capture,
+                3 if step % 5 == 0 => Action::Capture,
                 _ => Action::Launch,
             };
             let most = if action == Action::Capture { 120 } else { [300, 1023][random(2) as usize] };
-            let (stream, budget) = (random(3) as usize, 2 + random(most) as u32);
+            let (stream, budget) = (random(STREAMS as u64) as usize, 2 + random(most) as u32);
             if random(2) == 0 { first(action, stream, budget) } else { second(action, stream, budget) }?;
         }
         assert!(worst_case() <= TOKENS, "round {round}: {}", worst_case());
@@ -104,6 +108,7 @@ pub fn two_copies_keep_within_one_pool() -> Result<()> {
         mock().order = Some(Default::default());
     }
     assert_eq!(fullest, TOKENS);
+    assert!(mock().detours > 100, "{}", mock().detours);
 
     // One copy's launches still overlap, and passing the pool to the other keeps the host waiting for nothing.
     (0..3).try_for_each(|stream| first(Action::Launch, stream, 300))?;
@@ -117,7 +122,7 @@ pub fn copies_that_start_at_once_find_each_other() -> Result<()> {
     mock().order = Some(Default::default());
     let start = Barrier::new(2);
     let run = |act: &mut dyn FnMut(Action, usize, u32) -> Result<()>| {
-        (0..20).try_for_each(|nth| act(Action::Launch, nth % 3, 960))
+        (0..12).try_for_each(|nth| act(Action::Launch, nth % 3, 960))
     };
     std::thread::scope(|scope| {
         let other = scope.spawn(|| {
