@@ -223,8 +223,9 @@ impl<T: Pod> Buffer<T> {
     ///
     /// The memory must last until those launches are over, and whatever uses it next, a later
     /// registration included, must be ordered behind them.
-    pub unsafe fn detach(self) {
-        self.allocation.detach();
+    pub unsafe fn detach(mut self) {
+        // Only memory of dynpar's own has other owners.
+        Arc::get_mut(&mut self.allocation).map(Allocation::detach);
     }
 
     /// Zeroes its first bytes, asynchronously.
@@ -250,6 +251,14 @@ impl<T: Pod> Buffer<T> {
         let (context, stream) = (self.device.context(), self.device.stream());
         // SAFETY: the caller's promise.
         unsafe { context.transfer(stream, "Buffer::write", &[access], &[step]) }.map(drop)
+    }
+}
+
+impl<T: Pod> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.allocation) > 1 {
+            self.allocation.disown();
+        }
     }
 }
 

@@ -58,10 +58,15 @@ impl Allocation {
     }
 
     /// Keeps registered memory from waiting when it is dropped.
-    pub fn detach(self: Arc<Self>) {
-        if let Some(mut registered) = Arc::into_inner(self).filter(|this| this.memory.is_none()) {
-            registered.unregister();
+    pub fn detach(&mut self) {
+        if self.memory.is_none() {
+            self.unregister();
         }
+    }
+
+    /// Makes its views stale, though a graph may keep the memory.
+    pub fn disown(&self) {
+        self.key.iter().for_each(|&key| self.context.state().registry.renumber(key));
     }
 
     fn unregister(&mut self) -> Option<Region> {

@@ -148,8 +148,12 @@ impl DeviceState {
         let mut known = state.adopted.iter().filter_map(Weak::upgrade);
         if let Some(stream) = known.find(|stream| stream.queue.handle() == Some(handle)) {
             // The handle may have passed to a new stream, which is not behind the old one's work.
-            if !stream.latest().is_over() && stream.graph()?.is_none() {
-                stream.queue.follow(&*stream.queue)?;
+            if !stream.latest().is_over() {
+                match stream.graph()? {
+                    None => stream.queue.follow(&*stream.queue)?,
+                    // A capture cannot follow work from outside it.
+                    Some(_) => stream.latest().wait()?,
+                }
             }
             return Ok(stream);
         }

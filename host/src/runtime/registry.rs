@@ -39,6 +39,11 @@ impl Use {
         Self::view(address + bytes(part.start), bytes(part.len()), writes)
     }
 
+    /// The same, of whichever buffer has that memory.
+    pub fn unnumbered(&self) -> Self {
+        Self { serial: Serial::NONE, ..self.clone() }
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         overlap(&self.range, &other.range)
     }
@@ -216,6 +221,13 @@ impl Registry {
         match key {
             RegionKey::Owned { address, .. } => self.owned.remove(&address),
             RegionKey::Foreign { number } => self.foreign.remove(&number),
+        }
+    }
+
+    /// Gives a buffer a serial that none of its views has.
+    pub fn renumber(&mut self, key: RegionKey) {
+        if let RegionKey::Owned { address, .. } = key {
+            self.owned.entry(address).and_modify(|region| region.serial = next_serial());
         }
     }
 

@@ -46,6 +46,19 @@ fn a_replay_takes_its_turn_on_buffers_and_pinned_memory() {
 }
 
 #[test]
+fn only_the_graph_can_use_a_buffer_that_it_keeps() {
+    let (device, module) = open();
+    let mut counter = device.zeros::<u32>(1).unwrap();
+    let view = counter.as_slice_mut();
+    let launch =
+        |stream: &_| module.launcher().stream(stream).launch::<count>(one_thread(), (view,)).map(drop);
+    let graph = device.record(launch).unwrap();
+    drop(counter);
+    assert_says(module.launch::<count>(one_thread(), (view,)), "has been dropped");
+    graph.replay().and_then(|()| graph.wait()).unwrap();
+}
+
+#[test]
 fn dropped_registered_memory_stops_a_replay() {
     let (device, module) = open();
     let mut owner = [0_u32];

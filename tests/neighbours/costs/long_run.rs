@@ -42,7 +42,7 @@ fn run(device: &Device, launches: u32) -> Result<Vec<f64>> {
 
 /// The MiB in use on the device, and on the host's heap.
 fn memory() -> Result<[f64; 2]> {
-    #[cfg(target_env = "gnu")]
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         unsafe extern "C" {
             /// Returns the allocator's free memory to the system.

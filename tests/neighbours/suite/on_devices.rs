@@ -185,5 +185,7 @@ fn large_shared_memory(module: &Module) -> Result<()> {
     assert_says(large.launch::<reverse>(grid(most + 1), (&mut data,)), &format!("can have {most} bytes"));
     large.launch::<reverse>(grid(4 * len), (&mut data,))?.wait()?;
     assert_eq!(data.to_vec()?, Vec::from_iter((0..len).rev()));
+    let parent = large.launch::<fan_out>(grid(module.max_shared_bytes::<fan_out>()?), (&mut data,))?;
+    assert_eq!(parent.wait()?.child_grids(), 256);
     Ok(())
 }

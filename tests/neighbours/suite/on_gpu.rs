@@ -63,6 +63,12 @@ fn synchronize_waits_for_other_code(module: &Module) -> Result<()> {
             stream.synchronize()?;
             check(cuStreamQuery(raw.cast()))?;
         }
+        let (default, mut counter) = (device.adopt_raw_stream(null_mut())?, device.zeros::<u32>(1)?);
+        module.launcher().stream(&default).launch::<fan_out>(single(), (&mut counter,))?;
+        check(cuMemsetD8Async(large.as_ptr() as u64, 1, 1 << 30, null_mut()))?;
+        default.synchronize()?;
+        check(cuStreamQuery(null_mut()))?;
+        assert_eq!(counter.read(0)?, 1);
     }
     Ok(())
 }

@@ -19,8 +19,7 @@ const LANES: usize = 3;
 
 /// What the streams of one context share. It lasts until the process ends.
 pub(super) struct Lanes {
-    streams: [OnceLock<Result<Stream>>; 8],
-    lanes: usize,
+    streams: [OnceLock<Result<Stream>>; LANES],
     detours: AtomicUsize,
     /// The streams that may have a drain of their own waiting.
     blocking: AtomicUsize,
@@ -36,21 +35,12 @@ impl Lanes {
             ..DEFAULT_CHANNELS => usize::MAX,
             channels => channels - LANES - 1,
         };
-        let tune = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-        Arc::new(Self {
-            streams: Default::default(),
-            lanes: tune("LANES", LANES),
-            detours: 0.into(),
-            blocking: 0.into(),
-            most_blocking: tune("DIRECT", most_blocking),
-        })
+        Arc::new(Self { streams: Default::default(), detours: 0.into(), blocking: 0.into(), most_blocking })
     }
 
     fn next(&self) -> Result<Stream> {
         // Like the streams that it serves, a lane is ordered with the default stream.
-        self.streams[self.detours.fetch_add(1, Relaxed) % self.lanes]
-            .get_or_init(|| Stream::create(false))
-            .clone()
+        self.streams[self.detours.fetch_add(1, Relaxed) % LANES].get_or_init(|| Stream::create(false)).clone()
     }
 }
 

@@ -61,8 +61,8 @@ impl Recording {
     pub fn keep(&mut self, registry: &mut Registry, name: &str, uses: &[Use]) -> Result<Vec<Range<u64>>> {
         let mut headers = Vec::new();
         for access in uses {
-            if !self.uses.contains(access) {
-                self.uses.push(access.clone());
+            if !self.uses.contains(&access.unnumbered()) {
+                self.uses.push(access.unnumbered());
             }
             let Some((buffer, header)) = registry.owner(access) else { continue };
             headers.extend(header);
