@@ -17,14 +17,18 @@ fn main() -> io::Result<()> {
         return Ok(());
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let last_resort = out.join("last-resort");
+    let (scripts, last_resort) = (out.join("scripts"), out.join("last-resort"));
+    fs::create_dir_all(&scripts)?;
     fs::create_dir_all(&last_resort)?;
     fs::write(last_resort.join("libcuda.a"), "!<arch>\n")?;
-    fs::write(out.join(format!("lib{SCRIPT}.so")), format!("SEARCH_DIR(\"{}\")\n", last_resort.display()))?;
+    fs::write(
+        scripts.join(format!("lib{SCRIPT}.so")),
+        format!("SEARCH_DIR(\"{}\")\n", last_resort.display()),
+    )?;
     fs::write(out.join("probe.rs"), "fn main() {}\n")?;
 
     if links(&out, &[SCRIPT, "cuda"]) {
-        println!("cargo::rustc-link-search=native={}", out.display());
+        println!("cargo::rustc-link-search=native={}", scripts.display());
         println!("cargo::rustc-link-lib=dylib={SCRIPT}");
     } else if !links(&out, &["cuda"]) {
         // Not every linker takes such a script: gold does not.
@@ -37,7 +41,7 @@ fn main() -> io::Result<()> {
 fn links(out: &Path, libraries: &[&str]) -> bool {
     let variable = |name| env::var(name).unwrap_or_default();
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.arg(out.join("probe.rs")).arg("--out-dir").arg(out).arg("-L").arg(out);
+    rustc.arg(out.join("probe.rs")).arg("--out-dir").arg(out).arg("-L").arg(out.join("scripts"));
     rustc.args(["--cap-lints=allow", "--target", &variable("TARGET")]);
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::runtime::Timeline;
 use crate::{Device, Result, Stream};
 
-/// A sequence of launches, copies and fills that runs as one CUDA graph, at a fraction of their own cost.
+/// A sequence of launches, copies and fills that runs as one CUDA graph, which makes small ones cheaper.
 ///
 /// It keeps its modules, buffers and pinned memory alive. A replay takes its turn on those, and gets its budget,
 /// as a launch does. Dropping the graph waits for its replays.

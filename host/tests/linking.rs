@@ -15,7 +15,7 @@ fn other_code_finds_a_driver_in_a_later_folder() {
     fs::write(folder.join("program.c"), program).unwrap();
     for arguments in [
         &["-shared", "driver.c", "-o", "libcuda.so"][..],
-        &["program.c", "-L", env!("OUT_DIR"), "-L.", "-ldynpar_search", "-lcuda"],
+        &["program.c", "-L", concat!(env!("OUT_DIR"), "/scripts"), "-L.", "-ldynpar_search", "-lcuda"],
     ] {
         let output = Command::new("cc").args(arguments).current_dir(&folder).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -11,7 +11,8 @@ fn main() -> anyhow::Result<()> {
     std::hint::black_box(sys::cuLaunchKernelEx as *const ());
     let theirs = CudaContext::new(0)?.new_stream()?;
     let counter = theirs.clone_htod(&[7_u32])?;
-    let (module, (address, _in_use)) = (Device::adopt_current()?.load(&KERNELS)?, counter.device_ptr(&theirs));
+    let (module, (address, _in_use)) =
+        (Device::adopt_current()?.load(&KERNELS)?, counter.device_ptr(&theirs));
     let gpu = module.device();
     // SAFETY: both outlive what is made of them, and all work on the memory is in this stream.
     let (stream, mut registered) =
