@@ -51,18 +51,21 @@ pub enum Error {
     /// The CPU back end met something that would hang a GPU or leave its results undefined.
     #[error(transparent)]
     Fault(Box<Fault>),
-    /// A hardware fault has ended the CUDA context.
-    #[error(
-        "the CUDA context is lost, and all its memory with it: {detail}; look for a wild pointer in `unsafe` or foreign code, and restart the process"
-    )]
+    /// A fault has ended the CUDA context.
+    #[error("the CUDA context is lost, and all its memory with it: {detail}; then restart the process")]
     ContextLost { detail: String },
     /// More than one launch that nobody waited for has failed. Never empty, and oldest first.
     #[error("{} launches failed; the first: {}", .0.len(), .0.first().map(ToString::to_string).unwrap_or_default())]
     Several(Vec<Error>),
 
     /// The host's own launch has a shape that CUDA refuses.
-    #[error("cannot launch `{kernel}`{}: {cause}", Chevrons(*grid))]
+    #[error("cannot launch `{kernel}`{}: {cause}{}", Chevrons(*grid), host_advice(*cause))]
     Configuration { kernel: String, grid: Grid, cause: LaunchError },
+    /// More dynamic shared memory than the device has for the kernel.
+    #[error(
+        "on this device a block of `{kernel}` can have {most} bytes of dynamic shared memory, not {asked}; ask for less"
+    )]
+    SharedMemoryTooLarge { kernel: String, asked: u32, most: u32 },
     /// The kernel's `min_arch` is above what the module runs as.
     #[error("kernel `{kernel}` needs sm_{needs} or later, but on this GPU its module runs as sm_{has}")]
     KernelNeedsNewerGpu { kernel: String, needs: u32, has: u32 },
@@ -103,6 +106,28 @@ pub enum Error {
     #[error("the {what} belongs to another device")]
     OtherDevice { what: &'static str },
 
+    /// Work that has gone into a graph was waited for.
+    #[error(
+        "this work is being recorded into a graph, and runs only when that is replayed; wait for the replay"
+    )]
+    OnlyRecorded,
+    /// The stream of [`Device::record`](crate::Device::record) was kept.
+    #[error("this stream belongs to a recording that has ended; use it only inside `Device::record`")]
+    RecordingOver,
+    /// Something that cannot be part of a graph.
+    #[error("a graph cannot hold {what}; do that outside the recording or the capture")]
+    NotRecordable { what: &'static str },
+    /// Other code began to capture a stream of dynpar's too early.
+    #[error(
+        "this stream was captured while it had work that nobody had waited for; synchronize it before the capture"
+    )]
+    CapturedWhileBusy,
+    /// A graph was replayed inside [`Pinned::read`](crate::Pinned::read) or `write`.
+    #[error(
+        "the graph copies pinned memory that is being read or written; replay it once that closure has returned"
+    )]
+    PinnedInUse,
+
     /// More elements than a view can index.
     #[error("a buffer holds at most {} elements, not {len}; split the data", u32::MAX)]
     TooLong { len: u64 },
@@ -115,6 +140,12 @@ pub enum Error {
     /// An index past a buffer's end.
     #[error("index {index} is out of bounds for a buffer of {len} elements")]
     OutOfBounds { index: usize, len: usize },
+    /// A range that is no part of its buffer.
+    #[error("the range {start}..{end} runs backwards or past the end of a buffer of {len} elements")]
+    BadRange { start: usize, end: usize, len: usize },
+    /// The two sides of a copy share elements.
+    #[error("the source and the target of a copy overlap; copy through a second buffer")]
+    OverlappingCopy,
     /// Foreign memory at an address that no such element can have.
     #[error("{address:#x} is not the address of elements aligned to {alignment} bytes")]
     BadAddress { address: u64, alignment: usize },
@@ -132,6 +163,16 @@ pub enum Error {
         "the NVIDIA driver found no usable GPU: {detail}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use the CPU back end"
     )]
     NoGpu { detail: String },
+    /// The driver is there, but does not start.
+    #[error(
+        "the NVIDIA driver is installed but does not start: {detail}; see what `nvidia-smi` says, and after an update of the driver restart the machine"
+    )]
+    BrokenDriver { detail: String },
+    /// The process is a client of the Multi-Process Service.
+    #[error(
+        "this GPU is shared through MPS, which allows no kernel that launches kernels: {detail}; run the program outside MPS"
+    )]
+    NoDeviceLaunchUnderMps { detail: String },
     /// There are fewer GPUs than that.
     #[error("there is no GPU {ordinal}: the driver lists {count}, numbered from 0")]
     NoSuchGpu { ordinal: u32, count: u32 },
@@ -168,6 +209,10 @@ pub enum Error {
     /// Any other refusal by the driver.
     #[error("the CUDA driver failed while {doing}: {detail}")]
     Driver { doing: &'static str, detail: String },
+}
+
+fn host_advice(cause: LaunchError) -> &'static str {
+    if cause == LaunchError::TooMuchSharedMemory { ", or use `Launcher::large_shared_memory`" } else { "" }
 }
 
 /// The same as `Display`, since `unwrap` and a `main` that returns an error print this.

@@ -2,14 +2,13 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::sync::Arc;
 
 use dynpar_device::__private::{DRAIN_THREADS, Drain, ParamsOf, name_of};
 use dynpar_device::ArgList;
 use dynpar_device::abi::{Header, Params};
 
 use crate::backend::{Call, Native, Reach};
-use crate::runtime::{Addresses, Flight, Needs, Request, Timeline, Uses};
+use crate::runtime::{Addresses, Needs, Request, Submitted, Timeline, Uses};
 use crate::{Device, Error, Grid, HostKernel, IntoArgs, LaunchError, Limits, Module, Report, Result, Stream};
 
 const DEFAULT_TRACE_CAPACITY: u32 = 1 << 18;
@@ -23,11 +22,19 @@ pub struct Launcher<'a> {
     limits: Limits,
     trace: Option<u32>,
     pub(crate) cooperative: bool,
+    large_shared: bool,
 }
 
 impl<'a> Launcher<'a> {
     pub(crate) fn new(module: &'a Module) -> Self {
-        Self { module, stream: None, limits: module.limits(), trace: None, cooperative: false }
+        Self {
+            module,
+            stream: None,
+            limits: module.limits(),
+            trace: None,
+            cooperative: false,
+            large_shared: false,
+        }
     }
 
     /// Launches on `stream` instead of the device's own.
@@ -54,6 +61,12 @@ impl<'a> Launcher<'a> {
     /// have a `Scope`, nor more than [`Module::max_cooperative_blocks`].
     pub fn cooperative(self) -> Self {
         Self { cooperative: true, ..self }
+    }
+
+    /// Lets the grid ask for more than 48 KB of dynamic shared memory, up to
+    /// [`Module::max_shared_bytes`]. The grids that it launches cannot.
+    pub fn large_shared_memory(self) -> Self {
+        Self { large_shared: true, ..self }
     }
 
     /// Launches `K`, as [`Module::launch`] does.
@@ -91,14 +104,10 @@ impl<'a> Launcher<'a> {
                 Call { params: &params[..1], ..call },
                 call_of::<Drain>(Grid::new(1, DRAIN_THREADS), &params[1..]),
             ];
+            let calls = &calls[..1 + usize::from(matches!(needs, Needs::Drain { .. }))];
             // SAFETY: each entry gets the parameter that its kernel declares. The views are of live
             // buffers that wait for this launch, and the outcome, arena and budget are its own.
-            unsafe {
-                module
-                    .program
-                    .code
-                    .launch(&*stream.queue, &calls[..1 + usize::from(matches!(needs, Needs::Drain { .. }))])
-            }
+            unsafe { stream.queue.launch(&*module.program.code, calls) }
         })
     }
 
@@ -118,8 +127,9 @@ impl<'a> Launcher<'a> {
             None => device.stream(),
         };
         if call.grid.is_empty() {
-            return Ok(Launch { device: device.clone(), flight: None });
+            return Ok(Launch { device: device.clone(), submitted: Submitted::Empty });
         }
+        self.allow_shared(call)?;
         if call.cooperative {
             let (blocks, fit) = (call.grid.blocks.volume(), program.code.resident_blocks(call)?);
             if blocks > u64::from(fit) {
@@ -137,19 +147,40 @@ impl<'a> Launcher<'a> {
             needs,
             uses,
         };
-        let flight = device.context().submit(request, |given| launch(stream, given))?;
-        Ok(Launch { device: device.clone(), flight: Some(flight) })
+        let submitted = device.context().submit(request, |given| launch(stream, given))?;
+        Ok(Launch { device: device.clone(), submitted })
     }
 
     pub(crate) fn resident_blocks<K: HostKernel>(self, grid: Grid) -> Result<u32> {
         self.check::<K>(grid)?;
-        self.module.program.code.resident_blocks(&call_of::<K>(grid, &[]))
+        let call = call_of::<K>(grid, &[]);
+        self.allow_shared(&call)?;
+        self.module.program.code.resident_blocks(&call)
+    }
+
+    pub(crate) fn max_shared_bytes<K: HostKernel>(self) -> Result<u32> {
+        let grid = Grid::new(1, 1);
+        self.check::<K>(grid)?;
+        self.module.program.code.allow_large_shared(&call_of::<K>(grid, &[]))
+    }
+
+    fn allow_shared(self, call: &Call) -> Result<()> {
+        if !self.large_shared {
+            return Ok(());
+        }
+        let (asked, most) = (call.grid.shared_bytes, self.module.program.code.allow_large_shared(call)?);
+        if asked <= most {
+            Ok(())
+        } else {
+            Err(Error::SharedMemoryTooLarge { kernel: call.name().into(), asked, most })
+        }
     }
 
     /// Applies the rules that device launches also meet, and returns the module's architecture.
     fn check<K: HostKernel>(self, grid: Grid) -> Result<u16> {
         let architecture = self.module.architecture().map_or(u16::MAX, |architecture| architecture as u16);
-        grid.check(K::INFO, architecture).map(|()| architecture).map_err(|cause| {
+        let checked = if self.large_shared { grid.with_shared_bytes(0) } else { grid };
+        checked.check(K::INFO, architecture).map(|()| architecture).map_err(|cause| {
             let (kernel, needs, has) =
                 (name_of::<K>().into(), K::INFO.min_architecture.into(), architecture.into());
             match cause {
@@ -169,24 +200,35 @@ fn call_of<K: HostKernel>(grid: Grid, params: &[*mut c_void]) -> Call<'_> {
 ///
 /// Dropping it neither waits nor cancels. If the launch then fails, [`Device::synchronize`] says so.
 pub struct Launch {
+    submitted: Submitted,
     device: Device,
-    /// None if the grid had no blocks.
-    flight: Option<Arc<Flight>>,
 }
 
 impl Launch {
     /// Waits until the grid and its descendants are complete, and tells what ran.
     ///
     /// It fails if a thread panicked, or a launch at any depth failed and its kernel did not handle
-    /// that. It may also wait for later launches on the same stream.
+    /// that. It may also wait for later launches on the same stream. A launch that went into a
+    /// [graph](crate::Graph) cannot be waited for.
     pub fn wait(self) -> Result<Report> {
-        let Some(flight) = &self.flight else { return Ok(Report::default()) };
-        flight.wait(|| self.device.context().state().reap())
+        let flight = match self.submitted {
+            Submitted::Flight(flight) => flight,
+            Submitted::Recorded => return Err(Error::OnlyRecorded),
+            Submitted::Empty => return Ok(Report::default()),
+        };
+        let result = flight.wait(self.device.context());
+        drop(flight);
+        self.device.context().tidy();
+        result
     }
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> Result<bool> {
-        self.flight.as_ref().map_or(Ok(true), |flight| flight.milestone.poll())
+        match &self.submitted {
+            Submitted::Flight(flight) => flight.milestone.poll(),
+            Submitted::Recorded => Err(Error::OnlyRecorded),
+            Submitted::Empty => Ok(true),
+        }
     }
 }
 

@@ -32,20 +32,23 @@
 //! ```
 //!
 //! The NVIDIA driver is opened at run time, so a program starts without one. That holds for the
-//! program's own calls to [`cust`] too.
+//! program's own calls to [`cust`] too, which need [`Device::make_current`] first on each thread.
 
 mod args;
 mod backend;
 mod buffer;
+mod copy;
 mod device;
 mod error;
 mod failure;
 mod foreign;
+mod graph;
 mod image;
 mod info;
 mod launch;
 mod limits;
 mod module;
+mod pinned;
 mod report;
 mod runtime;
 mod stream;
@@ -54,6 +57,7 @@ mod worklist;
 
 pub use args::{IntoArg, IntoArgs};
 pub use buffer::Buffer;
+pub use copy::{CopySource, CopyTarget};
 pub use cust;
 pub use device::Device;
 pub use dynpar_cpu::{Cause as FaultCause, Fault};
@@ -65,11 +69,13 @@ pub use dynpar_toolkit::Archive;
 pub use error::{Error, Result};
 pub use failure::{FailedLaunch, KernelPanic};
 pub use foreign::ForeignArg;
+pub use graph::Graph;
 pub use image::{Image, ImageKernel};
 pub use info::{Backend, DeviceInfo};
 pub use launch::{Launch, Launcher};
 pub use limits::Limits;
 pub use module::{Module, Route};
+pub use pinned::Pinned;
 pub use report::{GridCount, Report};
 pub use stream::Stream;
 pub use trace::{Trace, TracedGrid};

@@ -24,9 +24,19 @@ pub enum Route {
 /// An [`Image`] on a [`Device`]. Its clones share the code, which stays until its launches are over.
 #[derive(Clone)]
 pub struct Module {
-    pub(crate) device: Device,
     pub(crate) program: Arc<Program>,
+    pub(crate) device: Device,
     limits: Limits,
+    _tidies: Arc<Tidies>,
+}
+
+/// Frees the scheduler memory of a module's launches, once the last clone has let go of the program.
+struct Tidies(Device);
+
+impl Drop for Tidies {
+    fn drop(&mut self) {
+        self.0.context().shrink();
+    }
 }
 
 impl Device {
@@ -49,9 +59,15 @@ impl Device {
     }
 
     pub(crate) fn load_source(&self, source: Source) -> Result<Module> {
+        self.context().tidy();
         let program = Program::new(self.context().driver.load(source)?);
         self.context().provide_stack(program.code.stack_need())?;
-        Ok(Module { device: self.clone(), program, limits: Limits::new() })
+        Ok(Module {
+            device: self.clone(),
+            program,
+            limits: Limits::new(),
+            _tidies: Tidies(self.clone()).into(),
+        })
     }
 }
 
@@ -100,13 +116,21 @@ impl Module {
         self.program.code.as_cust()
     }
 
+    /// The most dynamic shared memory that a block of `K` can have in a launch with
+    /// [`large_shared_memory`](Launcher::large_shared_memory).
+    pub fn max_shared_bytes<K: HostKernel>(&self) -> Result<u32> {
+        self.launcher().max_shared_bytes::<K>()
+    }
+
     /// The most blocks that a [cooperative](Launcher::cooperative) launch of `K` can have.
     pub fn max_cooperative_blocks<K: HostKernel>(
         &self,
         threads: impl Into<Dim3>,
         shared_bytes: u32,
     ) -> Result<u32> {
-        self.launcher().resident_blocks::<K>(Grid::new(1, threads).with_shared_bytes(shared_bytes))
+        self.launcher()
+            .large_shared_memory()
+            .resident_blocks::<K>(Grid::new(1, threads).with_shared_bytes(shared_bytes))
     }
 }
 

@@ -3,18 +3,24 @@
 //! A back end gives memory, ordered queues of work, and loaded code. Everything above it, from
 //! budgets to reports, is the same for both.
 
+pub(crate) mod commons;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
+pub(crate) mod sweep;
 
 use std::any::Any;
 use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use dynpar_device::__private::{argument_layout, name_of};
 use dynpar_device::abi::{Entry, Fingerprint};
 use dynpar_device::{ArgList, Grid, HostKernel};
 
-use crate::{DeviceInfo, Image, Result, Route};
+use self::commons::Commons;
+use self::sweep::Sweep;
+use crate::{DeviceInfo, Error, Image, Result, Route};
 
 /// What every allocation is aligned to.
 pub(crate) const ALIGNMENT: u64 = 256;
@@ -26,6 +32,16 @@ pub(crate) const MAX_STACK_BYTES: u32 = 512 * 1024;
 pub(crate) trait Driver: Send + Sync {
     /// Describes it, with its limits as they are now.
     fn info(&self) -> Result<DeviceInfo>;
+
+    /// None if no other copy of this crate can use the device.
+    fn seat(&self) -> Option<Seat> {
+        None
+    }
+
+    /// Makes its CUDA context the calling thread's.
+    fn make_current(&self) -> Result<()> {
+        Err(Error::NeedsGpu { what: "a CUDA context" })
+    }
 
     /// At least one byte of device memory, which may hold anything.
     fn allocate(&self, bytes: u64) -> Result<Memory>;
@@ -42,6 +58,13 @@ pub(crate) trait Driver: Send + Sync {
 
     /// Waits until the device is idle, then sets a limit.
     fn set_limit(&self, limit: DeviceLimit) -> Result<()>;
+}
+
+/// This copy of the crate, among those that have opened a GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub commons: &'static Commons,
+    pub copy: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -78,8 +101,13 @@ pub(crate) enum QueueKind {
     Ordinary,
     /// Ordered with nothing, for the runtime's own copies.
     Service,
+    /// Keeps its launches, copies, fills and sweeps for [`Queue::finish`], and runs nothing.
+    Recording,
     /// Somebody else's stream, which is only sure to be alive while work is being added to it.
     Adopted(usize),
+    /// Like `Service`, but a seal records this `CUevent`, and to follow the queue is to follow the event's last
+    /// record, whoever made it.
+    Relay { event: usize },
 }
 
 /// What a fill repeats.
@@ -108,16 +136,63 @@ pub(crate) trait Queue: Any + Send + Sync {
     /// The stream's `CUstream`, if it has one.
     fn handle(&self) -> Option<usize>;
 
+    /// The capture that other code has put it into, if any.
+    fn capture(&self) -> Result<Option<Capture>> {
+        Ok(None)
+    }
+
+    /// A flag that is set once the graph of that capture can run no more.
+    fn watch_capture(&self) -> Result<Arc<AtomicBool>> {
+        Err(Error::NeedsGpu { what: "a stream's capture" })
+    }
+
+    /// Ends a recording.
+    fn finish(&self) -> Result<Box<dyn Executable>> {
+        Err(Error::RecordingOver)
+    }
+
     /// If `bytes` may be page-locked, it must also last until the work is done.
     unsafe fn write(&self, target: u64, bytes: &[u8]) -> Result<()>;
 
     /// Returns once the queue's earlier work and this copy are done.
     unsafe fn read(&self, source: u64, bytes: &mut [u8]) -> Result<()>;
 
+    /// Either range may also be in mapped memory.
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()>;
 
     /// The range must be aligned for the pattern.
     unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()>;
+
+    /// The arrays, and the ranges that they name, must be valid in the same way.
+    unsafe fn sweep(&self, sweep: Sweep) -> Result<()>;
+}
+
+/// One stream's part in a capture of other code's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Capture {
+    id: u64,
+    stream: usize,
+    /// Whether the host can still wait for the queue's earlier work.
+    pub can_wait: bool,
+}
+
+/// The work of a recording.
+pub(crate) trait Executable: Send {
+    /// Adds it all to `queue`. It must be sound to run again.
+    unsafe fn replay(&mut self, queue: &dyn Queue) -> Result<()>;
+}
+
+impl dyn Queue {
+    /// As [`Code::launch`], into any kind of queue.
+    pub unsafe fn launch(&self, code: &dyn Code, calls: &[Call]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match (self as &dyn Any).downcast_ref::<cpu::Tape>() {
+                Some(tape) => tape.add_launch(calls),
+                None => code.launch(self, calls),
+            }
+        }
+    }
 }
 
 /// What a module is made from.
@@ -201,10 +276,16 @@ pub(crate) trait Code: Send + Sync {
     /// Frees all that its kernels have left on the device heap. None of them may run again.
     unsafe fn free_heap(&self) {}
 
+    /// Lets the call's kernel have all the dynamic shared memory that the device can give it, and tells how much
+    /// that is. The CPU back end has an H100's.
+    fn allow_large_shared(&self, _: &Call) -> Result<u32> {
+        Ok(dynpar_device::MAX_SHARED_BYTES + (227 - 48) * 1024)
+    }
+
     /// How many blocks of the call's size can be resident at once.
     fn resident_blocks(&self, call: &Call) -> Result<u32>;
 
-    /// Adds `calls` to `queue`, in order. Each must be sound to run with its parameters.
+    /// Adds a grid to `queue`, and then its drain if it has one. Each must be sound to run with its parameters.
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()>;
 }
 

@@ -33,22 +33,26 @@ pub struct Device(Arc<Opened>);
 struct Opened {
     context: Arc<DeviceState>,
     stream: Arc<Timeline>,
+    _user: Arc<()>,
     unreported: Arc<Unreported>,
+    /// On each other stream, the last of its work that is no launch.
+    elsewhere: Mutex<Vec<Milestone>>,
     fallback_reason: Option<Error>,
 }
 
 impl Drop for Opened {
     fn drop(&mut self) {
         // The last chance to hear of a failure in a launch that nobody waited for.
-        drop(self.context.state().poll());
+        drop(self.context.poll());
+        self.context.shrink();
     }
 }
 
 impl Device {
     /// The first GPU, or the CPU back end if there is no driver or no GPU.
     ///
-    /// [`fallback_reason`](Self::fallback_reason) tells which. A GPU that is there but does not
-    /// open is an error.
+    /// [`fallback_reason`](Self::fallback_reason) tells which. A driver or a GPU that is there but
+    /// does not work is an error.
     pub fn auto() -> Result<Self> {
         match Self::cuda() {
             Err(reason @ (Error::NoDriver { .. } | Error::NoGpu { .. })) => {
@@ -82,9 +86,24 @@ impl Device {
         Self::cuda_ordinal(Cuda::ordinal_of(None)?)
     }
 
+    /// Makes its CUDA context current on this thread, which calls to [`cust`] and to the driver need.
+    ///
+    /// dynpar's own calls need none, and leave the thread's context as they found it.
+    pub fn make_current(&self) -> Result<()> {
+        self.context().driver.make_current()
+    }
+
     fn open(context: Arc<DeviceState>, fallback_reason: Option<Error>) -> Result<Self> {
         let stream = context.new_stream()?;
-        Ok(Self(Arc::new(Opened { context, stream, unreported: Arc::default(), fallback_reason })))
+        let (unreported, elsewhere) = Default::default();
+        Ok(Self(Arc::new(Opened {
+            context,
+            _user: stream.users.clone(),
+            stream,
+            unreported,
+            elsewhere,
+            fallback_reason,
+        })))
     }
 
     /// What runs the kernels.
@@ -107,19 +126,25 @@ impl Device {
         self.0.fallback_reason.as_ref()
     }
 
-    /// Waits for this device's launches on all streams, and reports the failures among them that no
+    /// Waits for this device's work on all streams, and reports the failures among them that no
     /// [`Launch::wait`](crate::Launch::wait) has reported. Each is reported once.
     pub fn synchronize(&self) -> Result<()> {
-        self.last_launches().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
-        self.context().state().reap();
+        self.last_work().iter().chain([&self.stream().latest()]).try_for_each(Milestone::wait)?;
+        self.context().reap();
         self.unreported().take()
     }
 
     /// Like [`synchronize`](Self::synchronize), but waits for nothing, and so reports only on
     /// streams that have finished.
     pub fn poll(&self) -> Result<()> {
-        self.context().state().poll()?;
+        self.context().poll()?;
         self.unreported().take()
+    }
+
+    /// Frees the scheduler memory that no launch is using, which is otherwise kept for the next until its
+    /// module is dropped. On a GPU, freeing waits until the device is idle.
+    pub fn trim(&self) -> Result<()> {
+        self.context().trim()
     }
 
     /// How long the device takes over the work that `work` gives it, with any gaps that the host
@@ -141,6 +166,9 @@ impl Device {
     /// Rust kernels never need more than the default of 2048, and on a GPU a higher limit slows
     /// every launch. It is for foreign code, and for running more [budgets](crate::Limits::budget)
     /// at once. Change the limit only through this method: budgets are cut from it.
+    ///
+    /// Call it before the first launch, as CUDA asks. Later, the driver still gets the new value, but it
+    /// promises no larger pool, so on a GPU the budgets can then only shrink.
     pub fn set_pending_limit(&self, launches: u32) -> Result<()> {
         let name = "pending limit";
         within(name, launches.into(), MIN_PENDING_LIMIT.into(), MAX_PENDING_LIMIT.into())?;
@@ -177,16 +205,27 @@ impl Device {
         set.map_err(|error| refused(error, name, bytes.into(), "every resident thread gets that much memory"))
     }
 
-    /// Puts the device's own stream behind its launches on all others.
+    /// Puts the device's own stream behind its work on all others.
     fn join_streams(&self) -> Result<()> {
-        self.last_launches().iter().try_for_each(|milestone| self.stream().follow(milestone))
+        self.last_work().iter().try_for_each(|milestone| self.stream().follow(milestone))
     }
 
-    fn last_launches(&self) -> Vec<Milestone> {
-        self.context().state().last_launches(self.unreported())
+    fn last_work(&self) -> Vec<Milestone> {
+        let mut work = self.context().state().last_launches(self.unreported());
+        work.extend(lock(&self.0.elsewhere).iter().cloned());
+        work
     }
 
-    pub(crate) fn context(&self) -> &DeviceState {
+    /// Has [`synchronize`](Self::synchronize) wait for some work that is no launch.
+    pub(crate) fn note(&self, work: Milestone) {
+        if !work.is_on(self.stream()) {
+            let mut elsewhere = lock(&self.0.elsewhere);
+            elsewhere.retain(|other| !other.is_over() && !other.is_on(work.timeline()));
+            elsewhere.push(work.timeline_end());
+        }
+    }
+
+    pub(crate) fn context(&self) -> &Arc<DeviceState> {
         &self.0.context
     }
 

@@ -2,33 +2,49 @@
 //!
 //! Work is added to streams under one lock, and waited for outside it.
 
+mod allocation;
 mod arenas;
+mod contenders;
 mod flight;
+mod graphs;
 mod ledger;
+mod leftovers;
 mod outcomes;
+mod pool;
+mod program;
 mod registry;
 mod stack;
 mod submit;
 mod timeline;
+mod transfer;
+mod unreported;
 
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+pub(crate) use allocation::Allocation;
 use arenas::Arenas;
-pub(crate) use flight::{Flight, Program, Unreported};
-use ledger::Ledger;
+use contenders::Contenders;
+pub(crate) use flight::Flight;
+pub(crate) use graphs::GraphKey;
+use graphs::Graphs;
 pub(crate) use ledger::MIN_PENDING_LIMIT;
+use leftovers::Leftovers;
 use outcomes::Outcomes;
 pub(crate) use outcomes::Unread;
+use pool::Pool;
+pub(crate) use program::Program;
 pub(crate) use registry::{ListHeader, Region, RegionKey, Registry, Use, Uses};
 use stack::Stack;
-pub(crate) use submit::{Addresses, Needs, Request};
+pub(crate) use submit::{Addresses, Needs, Request, Submitted};
 pub(crate) use timeline::{Milestone, Timeline};
+pub(crate) use transfer::Transfer;
+pub(crate) use unreported::Unreported;
 
 use crate::backend::{DeviceLimit, Driver, QueueKind};
-use crate::{DeviceInfo, Result};
+use crate::{DeviceInfo, Error, Result};
 
 /// Every context, to tell a view of another device from a stale one.
 static CONTEXTS: Mutex<Vec<Weak<DeviceState>>> = Mutex::new(Vec::new());
@@ -69,8 +85,11 @@ pub(crate) struct DeviceState {
 
 pub(crate) struct State {
     pub registry: Registry,
-    ledger: Ledger<Milestone>,
+    pool: Pool,
+    pub contenders: Contenders,
     arenas: Arenas,
+    graphs: Graphs,
+    leftovers: Leftovers,
     /// For each stream that has any, its launches that are not known to be over, oldest first.
     flights: Vec<VecDeque<Arc<Flight>>>,
     adopted: Vec<Weak<Timeline>>,
@@ -82,8 +101,11 @@ impl DeviceState {
         let outcomes = Arc::new(Outcomes::new(driver.queue(QueueKind::Service)?));
         let state = Mutex::new(State {
             registry: Registry::default(),
-            ledger: Ledger::new(info.pending_limit),
-            arenas: Arenas::default(),
+            pool: Pool::new(driver.seat(), info.pending_limit),
+            contenders: Contenders::default(),
+            arenas: Arenas::new(info.memory_bytes),
+            graphs: Graphs::default(),
+            leftovers: Leftovers::default(),
             flights: Vec::new(),
             adopted: Vec::new(),
         });
@@ -99,6 +121,22 @@ impl DeviceState {
         lock(&self.state)
     }
 
+    /// Hears how the launches and replays went that are over. It waits for nothing.
+    pub fn poll(&self) -> Result<()> {
+        let mut state = self.state();
+        state.hear(self);
+        state.poll()
+    }
+
+    /// The same for those that are known to be over, and then a [`tidy`](Self::tidy).
+    pub fn reap(&self) {
+        let mut state = self.state();
+        state.hear(self);
+        state.reap();
+        drop(state);
+        self.tidy();
+    }
+
     pub fn new_stream(&self) -> Result<Arc<Timeline>> {
         Ok(Timeline::new(self.driver.queue(QueueKind::Ordinary)?))
     }
@@ -111,7 +149,11 @@ impl DeviceState {
         if let Some(stream) = known.find(|stream| stream.queue.handle() == Some(handle)) {
             // The handle may have passed to a new stream, which is not behind the old one's work.
             if !stream.latest().is_over() {
-                stream.queue.follow(&*stream.queue)?;
+                match stream.graph()? {
+                    None => stream.queue.follow(&*stream.queue)?,
+                    // A capture cannot follow work from outside it.
+                    Some(_) => stream.latest().wait()?,
+                }
             }
             return Ok(stream);
         }
@@ -120,35 +162,70 @@ impl DeviceState {
         Ok(stream)
     }
 
+    /// The end of all that is in the stream, whoever added it.
+    pub fn mark(&self, stream: &Arc<Timeline>) -> Result<Milestone> {
+        if stream.graph()?.is_some() {
+            return Err(Error::OnlyRecorded);
+        }
+        let _state = self.state();
+        stream.submit(|milestone| Ok(milestone.clone()))
+    }
+
     /// Holds the lock throughout, so that no launch starts between the wait and the change.
     pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
         let mut state = self.state();
         state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.milestone.wait())?;
+        state.hear(self);
+        let turn = state.pool.take_turn(&*self.driver)?;
+        if let DeviceLimit::PendingLaunches(launches) = limit
+            && turn.has_reservations()
+        {
+            let problem =
+                "graphs that other code has captured hold part of the present one; destroy them first".into();
+            return Err(Error::Limit { name: "pending limit", value: launches.into(), problem });
+        }
         let result = self.driver.set_limit(limit);
-        state.ledger = Ledger::new(self.driver.info()?.pending_limit);
+        if let DeviceLimit::PendingLaunches(_) = limit {
+            state.pool.set_slots(&turn, self.driver.info()?.pending_limit);
+        }
         result
     }
 
-    /// Whether a buffer of some other context holds this view. Call it without the lock.
-    fn is_elsewhere(&self, view: &Use) -> bool {
+    /// Gives the lock back if each view is of a live buffer. `name` is that of whatever takes them.
+    fn check_views<'a>(
+        &self,
+        mut state: MutexGuard<'a, State>,
+        name: &str,
+        uses: &[Use],
+    ) -> Result<MutexGuard<'a, State>> {
+        let Some(view) = uses.iter().find(|access| access.is_view && !state.registry.holds(access)) else {
+            return Ok(state);
+        };
+        drop(state);
         let all: Vec<_> = lock(&CONTEXTS).iter().filter_map(Weak::upgrade).collect();
-        all.iter().any(|other| !std::ptr::eq(&**other, self) && other.state().registry.holds(view))
+        Err(
+            match all.iter().any(|other| !std::ptr::eq(&**other, self) && other.state().registry.holds(view))
+            {
+                true => Error::ViewOfOtherDevice { kernel: name.into() },
+                false => Error::StaleView { kernel: name.into() },
+            },
+        )
     }
 }
 
 impl State {
     /// Retires the launches that are known to be over. It asks the device nothing unless one failed.
-    pub fn reap(&mut self) {
+    fn reap(&mut self) {
         self.flights.retain_mut(|stream| {
             while let Some(flight) = stream.pop_front_if(|flight| flight.milestone.is_over()) {
-                flight.retire();
+                flight.retire(&mut self.leftovers);
             }
             !stream.is_empty()
         });
     }
 
     /// Asks the device which streams have run dry, and retires their launches.
-    pub fn poll(&mut self) -> Result<()> {
+    fn poll(&mut self) -> Result<()> {
         let polled = self
             .flights
             .iter()

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
+use super::{GraphKey, lock};
 use crate::Result;
 use crate::backend::Queue;
 
@@ -15,6 +15,10 @@ const REMEMBERED: usize = 16;
 pub(crate) struct Timeline {
     pub queue: Box<dyn Queue>,
     id: u64,
+    /// Whether its work goes into a graph of our own. Such work has no milestones.
+    is_recording: bool,
+    /// Each `Stream` or `Device` that can add work here has a clone.
+    pub users: Arc<()>,
     submitted: AtomicU64,
     finished: AtomicU64,
     /// For other timelines by id: how much of their work all later work here is behind.
@@ -30,9 +34,30 @@ pub(crate) struct Milestone {
 
 impl Timeline {
     pub fn new(queue: Box<dyn Queue>) -> Arc<Self> {
+        Self::of_kind(queue, false)
+    }
+
+    pub fn recording(queue: Box<dyn Queue>) -> Arc<Self> {
+        Self::of_kind(queue, true)
+    }
+
+    fn of_kind(queue: Box<dyn Queue>, is_recording: bool) -> Arc<Self> {
         static IDS: AtomicU64 = AtomicU64::new(0);
         let id = IDS.fetch_add(1, Relaxed);
-        Arc::new(Self { queue, id, submitted: 0.into(), finished: 0.into(), followed: Mutex::default() })
+        let (users, submitted, finished, followed) = Default::default();
+        Arc::new(Self { queue, id, is_recording, users, submitted, finished, followed })
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The graph that work added now would go into, if any.
+    pub fn graph(&self) -> Result<Option<GraphKey>> {
+        match self.is_recording {
+            true => Ok(Some(GraphKey::Own(self.id))),
+            false => Ok(self.queue.capture()?.map(GraphKey::Captured)),
+        }
     }
 
     /// Adds one piece of work. Call it under the context's lock, so that nobody else meets the milestone
@@ -51,6 +76,11 @@ impl Timeline {
     /// The end of all work so far.
     pub fn latest(self: &Arc<Self>) -> Milestone {
         Milestone { timeline: self.clone(), number: self.submitted.load(Acquire) }
+    }
+
+    /// Whether it may have work, or be given some.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.users) > 1 || self.finished.load(Acquire) < self.submitted.load(Acquire)
     }
 
     /// Runs `wait`, which tells whether the queue has run dry, and remembers the answer.
@@ -88,6 +118,11 @@ impl Timeline {
 impl Milestone {
     pub fn timeline(&self) -> &Timeline {
         &self.timeline
+    }
+
+    /// The end of all work so far in the same stream.
+    pub fn timeline_end(&self) -> Self {
+        self.timeline.latest()
     }
 
     pub fn is_on(&self, timeline: &Timeline) -> bool {

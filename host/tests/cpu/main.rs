@@ -1,7 +1,9 @@
 //! The host crate's own rules, on the CPU back end.
 
 mod buffers;
+mod copies;
 mod devices;
+mod graphs;
 mod kernels;
 mod launches;
 mod seeds;

@@ -1,16 +1,13 @@
 //! Finding a kernel's entry in a module, and checking that it is the kernel that the host was built with.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use cust::error::CudaError;
-use cust::function::Function;
-use cust::module::Module;
 use dynpar_device::abi::{Fingerprint, marker};
 use dynpar_toolkit::demangle;
 use dynpar_toolkit::stack::{KernelStack, Unbounded};
 
-use super::sys;
+use super::sys::{Function, Module};
 use crate::backend::Reach;
 use crate::backend::{Call, Native};
 use crate::image::BuiltKernel;
@@ -18,11 +15,13 @@ use crate::runtime::lock;
 use crate::{Error, Result};
 
 pub(super) struct Entry {
-    pub function: Function<'static>,
+    pub function: Function,
     /// Why its stack may overflow, if it may.
     pub suspicion: Option<Arc<str>>,
     /// Whether it may need the launch queue, and task memory.
     pub reach: Reach,
+    /// The dynamic shared memory that it may have, once that has been raised.
+    pub large_shared: OnceLock<u32>,
     place: Option<Fingerprint>,
 }
 
@@ -31,7 +30,7 @@ pub(super) struct Entries {
     built: &'static [BuiltKernel],
     pub stacks: Vec<KernelStack>,
     /// By symbol. Kernels that one macro made can share theirs.
-    found: Mutex<HashMap<Box<str>, Vec<Arc<Entry>>>>,
+    found: Mutex<BTreeMap<Box<str>, Vec<Arc<Entry>>>>,
 }
 
 impl Entries {
@@ -50,21 +49,21 @@ impl Entries {
         let built =
             call.native.map(|native| find_built(self.built, call.symbol, native)).transpose()?.flatten();
         let symbol = built.map_or(call.symbol, |built| built.symbol);
-        let function =
-            if symbol.contains('\0') { Err(CudaError::NotFound) } else { module.get_function(symbol) };
-        let function = function.map_err(|error| match error {
-            CudaError::NotFound => Error::NoSuchKernel { kernel: call.name().into() },
-            other => sys::from_cust("loading a kernel", other),
-        })?;
-        // SAFETY: only the lifetime changes, and the caller vouches for that.
-        let function = unsafe { std::mem::transmute::<Function<'_>, Function<'static>>(function) };
+        // SAFETY: the caller's promise.
+        let function = unsafe { module.function(symbol) }?;
+        let function = function.ok_or_else(|| Error::NoSuchKernel { kernel: call.name().into() })?;
         let reach = built.map_or(Reach::ALL, |&BuiltKernel { queues, forks, meets, .. }| Reach {
             queues,
             forks,
             meets,
         });
-        let entry =
-            Arc::new(Entry { function, reach, suspicion: self.suspicion(symbol, call.name()), place });
+        let entry = Arc::new(Entry {
+            function,
+            reach,
+            suspicion: self.suspicion(symbol, call.name()),
+            large_shared: OnceLock::new(),
+            place,
+        });
         found.entry(call.symbol.into()).or_default().push(entry.clone());
         Ok(entry)
     }

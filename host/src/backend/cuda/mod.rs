@@ -1,15 +1,22 @@
 //! The CUDA back end.
 
 mod code;
+mod detour;
 mod entries;
 mod queue;
 mod route;
 mod suspects;
+mod sweep;
 mod sys;
 
-use sys::{Attribute, Limit, Primary};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Code, DeviceLimit, Driver, Memory, Queue, QueueKind, Source};
+use detour::{Detour, Lanes};
+use sys::{Attribute, Event, Limit, Primary};
+
+use super::commons::Commons;
+use super::{Code, DeviceLimit, Driver, Memory, Queue, QueueKind, Seat, Source};
 use crate::{Backend, DeviceInfo, Error, Result};
 
 const PENDING_LAUNCHES: Limit = Limit::CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT;
@@ -20,6 +27,8 @@ const HEAP_BYTES: Limit = Limit::CU_LIMIT_MALLOC_HEAP_SIZE;
 pub(crate) struct Cuda {
     context: Primary,
     ordinal: u32,
+    seat: Seat,
+    lanes: Arc<Lanes>,
 }
 
 impl Cuda {
@@ -27,7 +36,15 @@ impl Cuda {
         match sys::init()? {
             0 => Err(Error::NoGpu { detail: "it lists none".into() }),
             count if ordinal >= count => Err(Error::NoSuchGpu { ordinal, count }),
-            _ => Ok(Self { context: Primary::retain(ordinal)?, ordinal }),
+            _ => {
+                let context = Primary::retain(ordinal)?;
+                Ok(Self {
+                    context,
+                    ordinal,
+                    seat: take_seat(context, Commons::of_gpu(ordinal))?,
+                    lanes: Lanes::new(),
+                })
+            }
         }
     }
 
@@ -38,7 +55,31 @@ impl Cuda {
     }
 }
 
+fn take_seat(context: Primary, commons: &'static Commons) -> Result<Seat> {
+    let (_current, _locked) = (context.enter()?, commons.lock());
+    let copy = commons.copies.load(Relaxed) + 1;
+    if copy == 1 {
+        commons.slots.store(pending_limit()?, Relaxed);
+    } else if copy == 2 {
+        // The first copy had no need to keep an event behind its launches.
+        if commons.has_launched.load(Relaxed) {
+            sys::synchronize_context()?;
+        }
+        commons.event.store(Event::create(false)?.leak(), Relaxed);
+    }
+    commons.copies.store(copy, Relaxed);
+    Ok(Seat { commons, copy })
+}
+
+fn pending_limit() -> Result<u32> {
+    sys::limit(PENDING_LAUNCHES).map(|launches| u32::try_from(launches).unwrap_or(u32::MAX))
+}
+
 impl Driver for Cuda {
+    fn seat(&self) -> Option<Seat> {
+        Some(self.seat)
+    }
+
     fn info(&self) -> Result<DeviceInfo> {
         let _current = self.context.enter()?;
         let attribute = |attribute| self.context.attribute(attribute);
@@ -53,17 +94,21 @@ impl Driver for Cuda {
             )),
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             memory_bytes: Some(self.context.memory_bytes()? as u64),
-            pending_limit: u32::try_from(sys::limit(PENDING_LAUNCHES)?).unwrap_or(u32::MAX),
+            pending_limit: pending_limit()?,
             heap_bytes: sys::limit(HEAP_BYTES)? as u64,
         })
     }
 
+    fn make_current(&self) -> Result<()> {
+        self.context.make_current()
+    }
+
     fn allocate(&self, bytes: u64) -> Result<Memory> {
         let context = self.context;
-        let _current = context.enter()?;
+        let _current = context.enter_relaxed()?;
         let address = sys::allocate(bytes.max(1) as usize)?;
         Ok(Memory::new(address, bytes, move || {
-            let _current = context.enter();
+            let _current = context.enter_relaxed();
             // SAFETY: a `Memory` is freed once, after the work that uses it.
             unsafe { sys::free(address) };
         }))
@@ -71,10 +116,10 @@ impl Driver for Cuda {
 
     fn allocate_mapped(&self, bytes: u64) -> Result<(Memory, usize)> {
         let context = self.context;
-        let _current = context.enter()?;
+        let _current = context.enter_relaxed()?;
         let (host, address) = sys::allocate_mapped(bytes.max(1) as usize)?;
         let memory = Memory::new(address, bytes, move || {
-            let _current = context.enter();
+            let _current = context.enter_relaxed();
             // SAFETY: a `Memory` is freed once, after the work that uses it.
             unsafe { sys::free_mapped(host) };
         });
@@ -82,7 +127,8 @@ impl Driver for Cuda {
     }
 
     fn queue(&self, kind: QueueKind) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(queue::CudaQueue::new(self.context, kind)?))
+        let detour = matches!(kind, QueueKind::Ordinary).then(|| Detour::new(self.lanes.clone()));
+        Ok(Box::new(queue::CudaQueue::new(self.context, kind, detour)?))
     }
 
     fn load(&self, source: Source) -> Result<Box<dyn Code>> {
