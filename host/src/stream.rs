@@ -81,6 +81,6 @@ impl Stream {
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stream").field("device", &self.device).field("raw", &self.as_raw()).finish()
+        f.debug_struct("Stream").field("device", &self.device).finish_non_exhaustive()
     }
 }

@@ -167,6 +167,8 @@ impl DeviceState {
         if stream.graph()?.is_some() {
             return Err(Error::OnlyRecorded);
         }
+        // The per-thread default stream is another on each thread, so a new mark may not follow the last.
+        stream.latest().wait()?;
         let _state = self.state();
         stream.submit(|milestone| Ok(milestone.clone()))
     }
@@ -174,6 +176,10 @@ impl DeviceState {
     /// Holds the lock throughout, so that no launch starts between the wait and the change.
     pub fn set_limit(&self, limit: DeviceLimit) -> Result<()> {
         let mut state = self.state();
+        // CUDA forbids a wait for the whole device during a capture.
+        if state.graphs.is_recording() {
+            return Err(Error::NotRecordable { what: "a change of the device's limits, as by a module that needs more stack" });
+        }
         state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.milestone.wait())?;
         state.hear(self);
         let turn = state.pool.take_turn(&*self.driver)?;

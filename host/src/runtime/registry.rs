@@ -273,6 +273,23 @@ impl Registry {
         Ok(())
     }
 
+    /// Repairs the worklists among `uses` now, for work that will make no [`claim`](Self::claim).
+    ///
+    /// # Safety
+    ///
+    /// Nothing may be using them.
+    pub unsafe fn repair_lists(&mut self, queue: &dyn Queue, uses: &[Use]) -> Result<()> {
+        for access in uses {
+            for Region { header, range, .. } in self.touched(&access.range) {
+                if let Some(header) = header {
+                    // SAFETY: the header starts a live buffer, and the work is over before this returns.
+                    unsafe { header.repair(queue, range.start) }.and_then(|_| queue.synchronize())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn touched<'a>(&'a mut self, range: &'a Range<u64>) -> impl Iterator<Item = &'a mut Region> {
         let owned = self.owned.range_mut(..range.end).next_back().map(|(_, region)| region);
         owned.into_iter().chain(self.foreign.values_mut()).filter(|region| overlap(&region.range, range))

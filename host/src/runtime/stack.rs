@@ -22,7 +22,12 @@ impl DeviceState {
             _ => Ok(()),
         };
         // A GPU that is short of memory goes without the allowance.
-        if stack.is_chosen || raise(need.allowed).is_err() {
+        let goes_without = stack.is_chosen
+            || match raise(need.allowed) {
+                Err(refusal @ Error::NotRecordable { .. }) => return Err(refusal),
+                raised => raised.is_err(),
+            };
+        if goes_without {
             raise(need.least).map_err(|error| Error::Limit {
                 name: "stack size",
                 value: need.least.into(),

@@ -88,6 +88,7 @@ fn misuse_of_a_recording_is_an_error() {
         assert_says(launcher.traced().launch::<count>(one_thread(), (&mut counter,)), "a traced launch");
         assert_says(stream.synchronize(), "wait for the replay");
         assert_says(inner.replay_on(stream), "another graph");
+        assert_says(device.set_stack_size(4096), "the device's limits");
         kept = Some(stream.clone());
         Ok(())
     });
@@ -131,4 +132,28 @@ fn a_fault_in_a_replay_reaches_wait() {
     let graph = device.record(launch).unwrap();
     graph.replay().unwrap();
     assert!(matches!(graph.wait(), Err(Error::Fault(_))));
+}
+
+#[test]
+fn a_later_failure_is_not_taken_for_one_that_was_reported() {
+    let (device, module) = open();
+    let (mut list, mut ones) = (device.worklist::<u32>(8).unwrap(), device.zeros::<u32>(1).unwrap());
+    let mut beyond = device.upload(&[0_u32]).unwrap();
+    let launch = |stream: &_| {
+        let launcher = module.launcher().stream(stream);
+        launcher.launch::<fail_at>(one_thread(), (&mut beyond,))?;
+        launcher.launch::<halve>(one_thread(), (&mut list, 100, &mut ones)).map(drop)
+    };
+    let graph = device.record(launch).unwrap();
+    graph.replay().unwrap();
+    assert!(matches!(device.synchronize(), Err(Error::WorklistFull { .. })));
+    beyond.fill(1).unwrap();
+    graph.replay().unwrap();
+    assert!(matches!(graph.wait(), Err(Error::Panic(_))));
+}
+
+/// Panics unless the element is 0.
+#[dynpar_device::kernel]
+fn fail_at(index: dynpar::SliceMut<u32>) {
+    index.get(index.get(0));
 }

@@ -38,10 +38,12 @@ struct Own {
     /// None while it is being recorded.
     executable: Option<Box<dyn Executable>>,
     recording: Recording,
-    /// The largest of its launches'. Foreign code has `u32::MAX`.
+    /// The largest of its launches'.
     budget: u32,
+    /// Foreign code takes the whole pool.
+    has_foreign: bool,
     last_replay: Option<Milestone>,
-    /// The first since the last wait. While it is being recorded: a refusal that may have left half a launch in it.
+    /// The first that nobody has been told of. While it is being recorded: a refusal that may have left half a launch in it.
     failure: Option<(Error, Option<Receipt>)>,
 }
 
@@ -55,12 +57,16 @@ impl Own {
     fn fail(&mut self, error: Error) {
         if self.failure.as_ref().is_none_or(|&(_, receipt)| !self.recording.owner.holds(receipt)) {
             let receipt = Some(self.recording.owner.add(error.clone()));
-            self.failure.get_or_insert((error, None)).1 = receipt;
+            self.failure = Some((error, receipt));
         }
     }
 }
 
 impl Graphs {
+    pub fn is_recording(&self) -> bool {
+        self.own.values().any(|graph| graph.executable.is_none())
+    }
+
     /// Passes on the failures that sweeps have posted, and lets go of the captured graphs that are gone.
     pub fn hear(&mut self, service: &dyn Queue, leftovers: &mut Leftovers) {
         for graph in self.own.values_mut() {

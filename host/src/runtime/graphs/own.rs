@@ -1,6 +1,6 @@
 //! The life of a graph that dynpar replays.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::{Own, Recording};
 use crate::backend::QueueKind;
@@ -12,7 +12,7 @@ impl DeviceState {
     pub fn begin_graph(&self, owner: &Arc<Unreported>) -> Result<Arc<Timeline>> {
         let stream = Timeline::recording(self.driver.queue(QueueKind::Recording)?);
         let recording = Recording::new(owner.clone());
-        let graph = Own { executable: None, recording, budget: 0, last_replay: None, failure: None };
+        let graph = Own { executable: None, recording, budget: 0, has_foreign: false, last_replay: None, failure: None };
         self.state().graphs.own.insert(stream.id(), graph);
         Ok(stream)
     }
@@ -33,7 +33,8 @@ impl DeviceState {
         state.hear(self);
         let graph = state.graphs.own.remove(&stream.id());
         drop(state);
-        if graph.is_some_and(|graph| graph.executable.is_none()) {
+        // Ending a recording looks at its kernels and memory, so they must outlast that.
+        if graph.as_ref().is_some_and(|graph| graph.executable.is_none()) {
             drop(stream.queue.finish());
         }
     }
@@ -62,23 +63,24 @@ impl DeviceState {
         let State { graphs, registry, pool, .. } = &mut *state;
         let graph = graphs.own.get_mut(&recorder.id()).ok_or(Error::RecordingOver)?;
         let Recording { uses, buffers, .. } = &graph.recording;
-        if uses.iter().any(|access| access.is_view && !registry.holds(access)) {
+        // A new buffer may have got the address of registered memory that is gone.
+        let is_kept = |owner: Weak<_>| buffers.iter().any(|buffer| Arc::as_ptr(buffer) == owner.as_ptr());
+        let mut is_live = |view| registry.holds(view) && registry.owner(view).is_none_or(|(owner, _)| is_kept(owner));
+        if uses.iter().any(|access| access.is_view && !is_live(access)) {
             return Err(Error::StaleView { kernel: "Graph::replay".into() });
         }
         if buffers.iter().any(|buffer| buffer.is_lent()) {
             return Err(Error::PinnedInUse);
         }
         let turn = (graph.budget > 0).then(|| pool.take_turn(&*self.driver)).transpose()?;
-        if graph.budget != u32::MAX {
-            pool.check_room(graph.budget)?;
-        }
+        pool.check_room(graph.budget)?;
         let replay = stream.submit(|milestone| {
             // All its replays use the same outcomes and arenas.
             graph.last_replay.iter().try_for_each(|last| stream.follow(last))?;
             graph.last_replay = Some(milestone.clone());
             registry.claim(milestone, &graph.recording.uses, &mut Vec::new())?;
             if graph.budget > 0 {
-                pool.ledger.grant(milestone, graph.budget)?;
+                pool.ledger.grant(milestone, if graph.has_foreign { u32::MAX } else { graph.budget })?;
             }
             let executable = graph.executable.as_mut().ok_or(Error::OnlyRecorded)?;
             // SAFETY: the recording keeps all that the work uses, which now waits for this replay, and the

@@ -23,7 +23,7 @@ impl DeviceState {
             return Err(Error::NotRecordable { what: "a traced launch" });
         }
         let mut state = self.check_views(self.state(), name, &uses.0)?;
-        let headers = state.prepare(key, stream, owner, name, &uses.0)?;
+        let headers = state.prepare(self, key, stream, owner, name, &uses.0)?;
         let budget = if needs.has_budget() { state.budget_in_graph(self, key, request)? } else { MIN_BUDGET };
         let recording = state.graphs.open(key, stream, owner)?;
         let (outcome, arena) = recording.equip(self, request, headers)?;
@@ -49,7 +49,7 @@ impl DeviceState {
         steps: &[Transfer],
     ) -> Result<()> {
         let mut state = self.check_views(self.state(), name, uses)?;
-        state.prepare(key, stream, owner, name, uses)?;
+        state.prepare(self, key, stream, owner, name, uses)?;
         let recording = state.graphs.open(key, stream, owner)?;
         let added = steps.iter().try_for_each(|&step| {
             let step = match step {
@@ -72,6 +72,7 @@ impl State {
     /// Ties the buffers of `uses` to a graph, and gives the headers of the worklists among them.
     fn prepare(
         &mut self,
+ context: &DeviceState,
         key: GraphKey,
         stream: &Arc<Timeline>,
         owner: &Arc<Unreported>,
@@ -86,6 +87,9 @@ impl State {
             uses.iter()
                 .flat_map(|access| self.registry.conflicts(access))
                 .try_for_each(|work| work.wait())?;
+            self.reap();
+            // SAFETY: the work that conflicts with these uses is over.
+            unsafe { self.registry.repair_lists(&*context.outcomes.service, uses) }?;
         }
         self.graphs.open(key, stream, owner)?.keep(&mut self.registry, name, uses)
     }
@@ -103,7 +107,8 @@ impl State {
                 let share = self.pool.ledger.total() / self.contenders.len().max(2);
                 let budget = request.limits.budget_given(share).min(self.pool.ledger.total());
                 let graph = self.graphs.own.get_mut(&id).ok_or(Error::RecordingOver)?;
-                graph.budget = graph.budget.max(if is_foreign { u32::MAX } else { budget });
+                graph.budget = graph.budget.max(if is_foreign { MIN_BUDGET } else { budget });
+graph.has_foreign |= is_foreign;
                 Ok(budget)
             }
             GraphKey::Captured(_) if is_foreign => {
