@@ -1,6 +1,8 @@
 //! What ends a run.
 
-use crate::{MAX_COOPERATIVE_THREADS, Panicked};
+use std::time::Duration;
+
+use crate::{Element, MAX_COOPERATIVE_THREADS, Panicked, Place, Race};
 
 /// Something that would hang a GPU, or leave its results undefined.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,4 +65,31 @@ pub enum Cause {
     /// The operating system refused a stack or a thread.
     #[error("the operating system refused a stack or a thread: {0}")]
     Resources(String),
+    /// The launch ran for too long. Unless it `has_stopped`, some thread runs on, and may use any of its memory.
+    #[error(
+        "the launch was still running after its time limit of {limit:?}{}",
+        if *has_stopped { "" } else { ", and cannot be stopped; open another device" }
+    )]
+    TimeLimit { limit: Duration, has_stopped: bool },
+    /// Only a checked run finds this, and those below.
+    #[error(transparent)]
+    Race(Box<Race>),
+    /// A read of shared memory that no thread had written.
+    #[error(
+        "{element} is read {place}, but nobody has written it; shared memory starts out holding anything, in each \
+         block and each task"
+    )]
+    UnwrittenShared { element: Element, place: Box<Place> },
+    /// A closure that any thread may run has used what belongs to one.
+    #[error(
+        "{what} is used {place}; such a closure may run on any thread, so it cannot use a thread index, a barrier, \
+         a warp operation or shared memory"
+    )]
+    InBody { what: &'static str, place: Box<Place> },
+    /// An operation of a warp or a block lacks `missing` threads whose values it takes.
+    #[error(
+        "{what} {place} lacks {missing} of its threads, which have returned or do not exist; let all call it, and give \
+         those with no work a value that changes nothing"
+    )]
+    MissingThreads { what: &'static str, missing: u32, place: Box<Place> },
 }

@@ -1,6 +1,9 @@
 //! What is launched, and into which stream.
 
+use std::ops::Deref;
+
 use crate::Cause;
+use crate::check::Token;
 
 /// A kernel's code. Every thread calls it with the address of [`Launch::params`].
 pub type Entry = unsafe fn(*const u8);
@@ -22,6 +25,23 @@ pub struct Launch {
     pub name: &'static str,
 }
 
+/// A grid as the machine keeps it.
+pub(crate) struct Job {
+    pub launch: Launch,
+    /// Names it to the checker, if it is a user's.
+    pub token: Token,
+    /// What each block runs, if it is no launch but [spread](crate::thread::spread) work.
+    pub parts: Option<Box<dyn Fn(u32) + Send + Sync>>,
+}
+
+impl Deref for Job {
+    type Target = Launch;
+
+    fn deref(&self) -> &Launch {
+        &self.launch
+    }
+}
+
 /// What a child grid waits for before it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -36,6 +56,10 @@ pub enum Stream {
 }
 
 impl Launch {
+    pub(crate) fn into_job(self, token: Token) -> Job {
+        Job { launch: self, token, parts: None }
+    }
+
     pub(crate) fn block_count(&self) -> u64 {
         volume(self.blocks)
     }

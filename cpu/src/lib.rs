@@ -31,15 +31,20 @@
 //! ```
 
 mod block;
+#[doc(hidden)]
+pub mod check;
 mod choices;
+mod crew;
 mod fault;
 mod grid;
 mod launch;
 mod machine;
 mod panic;
+mod role;
 pub mod thread;
 
+pub use check::{AccessKind, Element, Place, Race};
 pub use fault::{Cause, Fault};
 pub use launch::{Entry, Launch, Stream};
-pub use machine::{DEFAULT_PENDING_LIMIT, MAX_COOPERATIVE_THREADS, Machine};
+pub use machine::{DEFAULT_PENDING_LIMIT, MAX_COOPERATIVE_THREADS, Machine, Mode};
 pub use panic::Panicked;

@@ -1,12 +1,13 @@
 //! The device, as the host sees it.
 
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
-
+use crate::check::{self, Token};
 use crate::choices::Choices;
 use crate::grid::{self, Pool};
-use crate::{Cause, Fault, Launch};
+use crate::role::Style;
+use crate::{Cause, Fault, Launch, crew};
 
 /// CUDA's default limit on pending device launches.
 pub const DEFAULT_PENDING_LIMIT: u32 = 2048;
@@ -17,16 +18,44 @@ pub const MAX_COOPERATIVE_THREADS: u32 = 8192;
 /// A worker keeps up to 1024 stacks of two mappings each, and Linux allows a process 65,530.
 const MAX_WORKERS: usize = 16;
 
-static WORKERS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
-    let count = Machine::workers();
-    ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("dynpar-cpu-{index}")).build()
-});
+/// How long the threads of a run have to stop, once it has passed its time limit.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// A model of one GPU. Runs from several host threads share its pool of pending launches.
 #[derive(Debug)]
 pub struct Machine {
     pool: Pool,
     choices: Mutex<Choices>,
+    mode: Mode,
+    time_limit: Option<Duration>,
+}
+
+/// What a machine does about the scheduler of `dynpar-device`.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// It runs it as a GPU would.
+    Scheduled,
+    /// It lets loops and recursions go round it.
+    Direct,
+    /// It runs it, on one core, and checks the user's code.
+    Checked,
+}
+
+/// What all blocks of one run share.
+#[derive(Clone)]
+pub(crate) struct Run {
+    pub pool: Pool,
+    pub style: Style,
+    started: Instant,
+    time_limit: Option<Duration>,
+}
+
+impl Run {
+    pub fn check_time(&self) -> Result<(), Cause> {
+        let passed = self.time_limit.filter(|&limit| self.started.elapsed() > limit);
+        passed.map_or(Ok(()), |limit| Err(Cause::TimeLimit { limit, has_stopped: true }))
+    }
 }
 
 impl Default for Machine {
@@ -38,12 +67,19 @@ impl Default for Machine {
 impl Machine {
     /// A machine with the default pending limit and no seed.
     pub fn new() -> Self {
-        Self { pool: Pool::new(DEFAULT_PENDING_LIMIT), choices: Mutex::default() }
+        Self {
+            pool: Pool::new(DEFAULT_PENDING_LIMIT),
+            choices: Mutex::default(),
+            mode: Mode::Scheduled,
+            time_limit: None,
+        }
     }
 
     /// How many blocks run at once when there is no seed.
     pub fn workers() -> usize {
-        std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS)
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        CORES.min(MAX_WORKERS)
     }
 
     /// Sets how many device launches may be pending. One more is a [`Fault`].
@@ -64,6 +100,23 @@ impl Machine {
         self.choices = Mutex::new(Choices::new(seed.into()));
     }
 
+    #[doc(hidden)]
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
+    }
+
+    /// Ends each later run that takes longer than `limit`, with a [`Cause::TimeLimit`].
+    ///
+    /// A thread stops in [`interleave`](crate::thread::interleave) or where it waits. If one does neither for two
+    /// more seconds, the run returns without it.
+    ///
+    /// # Safety
+    ///
+    /// If that happens, all that the run may use must stay valid for ever, and nothing else may use it.
+    pub unsafe fn set_time_limit(&mut self, limit: Option<Duration>) {
+        self.time_limit = limit;
+    }
+
     /// Runs `launches` as one host stream would: each with all its descendants, then the next.
     ///
     /// # Safety
@@ -72,8 +125,11 @@ impl Machine {
     /// fault, waiting threads are abandoned without running their destructors.
     pub unsafe fn run(&self, launches: &[Launch]) -> Result<(), Fault> {
         let Some(first) = launches.first() else { return Ok(()) };
-        self.on_workers(first, |mut choices| {
-            launches.iter().try_for_each(|launch| grid::run_tree(launch, &self.pool, choices.fork()))
+        let launches = launches.to_vec();
+        self.on_leader(first, move |run, mut choices, mut token| {
+            // Any after the first are the scheduler's.
+            let mut jobs = launches.into_iter().map(|launch| launch.into_job(std::mem::take(&mut token)));
+            jobs.try_for_each(|job| grid::run_tree(job, run, choices.fork()))
         })
     }
 
@@ -84,19 +140,32 @@ impl Machine {
     ///
     /// As for [`run`](Self::run).
     pub unsafe fn run_cooperative(&self, launch: &Launch) -> Result<(), Fault> {
-        self.on_workers(launch, |choices| grid::run_cooperative(launch, choices))
+        let copy = launch.clone();
+        self.on_leader(launch, |run, choices, token| {
+            grid::run_cooperative(copy.into_job(token), run, choices)
+        })
     }
 
-    fn on_workers(
+    fn on_leader(
         &self,
         launch: &Launch,
-        work: impl FnOnce(Choices) -> Result<(), Fault> + Send,
+        work: impl FnOnce(&Run, Choices, Token) -> Result<(), Fault> + Send + 'static,
     ) -> Result<(), Fault> {
         crate::panic::install_hook();
-        let choices = self.choices.lock().unwrap_or_else(PoisonError::into_inner).fork();
-        match &*WORKERS {
-            Ok(workers) => workers.install(|| work(choices)),
-            Err(error) => Err(grid::refusal(launch, Cause::Resources(error.to_string()))),
+        let (pool, time_limit, is_checked) = (self.pool.clone(), self.time_limit, self.mode == Mode::Checked);
+        let mut choices = self.choices.lock().unwrap_or_else(PoisonError::into_inner).fork();
+        if is_checked && !choices.is_shuffled() {
+            choices = Choices::new(Some(0));
         }
+        let counts = choices.is_shuffled() || time_limit.is_some();
+        let style =
+            Style { is_direct: self.mode == Mode::Direct && !choices.is_shuffled(), is_checked, counts };
+        let limit = time_limit.unwrap_or(Duration::MAX);
+        let result = crew::lead(limit.saturating_add(GRACE), move |started| {
+            let run = |token| work(&Run { pool, style, started, time_limit }, choices, token);
+            if is_checked { check::checking(run) } else { run(Token::NONE) }
+        });
+        let result = result.and_then(|result| result.ok_or(Cause::TimeLimit { limit, has_stopped: false }));
+        result.map_err(|cause| grid::refusal(launch, cause))?
     }
 }

@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use crate::block::RunningBlock;
+
 /// A panic in a kernel.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Panicked {
@@ -29,7 +31,13 @@ pub(crate) fn install_hook() {
     INSTALL.call_once(|| {
         let earlier = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if crate::thread::in_kernel() {
+            if crate::thread::in_kernel() && cfg!(panic = "abort") {
+                // Nothing can catch it, so this is the only report that there will be.
+                RunningBlock::with(|block| {
+                    let (kernel, thread) = (block.job().name, block.caller());
+                    eprintln!("kernel `{kernel}`, block {:?}: thread {thread} {info}", block.block_idx);
+                });
+            } else if crate::thread::in_kernel() {
                 PLACE.set(info.location().map(|place| (place.file().to_owned(), place.line())));
             } else {
                 earlier(info);
@@ -42,6 +50,9 @@ pub(crate) fn install_hook() {
 struct Exit;
 
 pub(crate) fn exit() -> ! {
+    if cfg!(panic = "abort") {
+        RunningBlock::with(|block| block.vanish());
+    }
     panic::resume_unwind(Box::new(Exit))
 }
 
@@ -52,6 +63,7 @@ pub(crate) fn catch(body: impl FnOnce()) -> Option<Panicked> {
 
 #[cold]
 fn describe(payload: Box<dyn std::any::Any + Send>) -> Panicked {
+    crate::check::note_panic();
     let (file, line) = PLACE.take().unwrap_or_default();
     let message = match payload.downcast::<String>() {
         Ok(text) => *text,

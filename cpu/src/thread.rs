@@ -8,14 +8,40 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use crate::block::{Barrier, Collective, Family, RunningBlock};
-use crate::launch::position;
+use crate::check::Token;
+use crate::launch::{Job, position};
 pub use crate::panic::Panicked;
+use crate::role::status;
+#[doc(hidden)]
+pub use crate::role::{Assumed, Role};
 use crate::{Cause, Launch, Stream};
 
 /// Whether the caller is a thread of a grid.
 #[inline]
 pub fn in_kernel() -> bool {
-    RunningBlock::is_entered()
+    Role::current().is_some()
+}
+
+/// Whether the caller's machine lets loops and recursions go round the scheduler.
+#[doc(hidden)]
+#[inline]
+pub fn is_direct() -> bool {
+    status(|status| status.style.get().is_direct)
+}
+
+/// Whether it checks its kernels.
+#[doc(hidden)]
+#[inline]
+pub fn is_checked() -> bool {
+    status(|status| status.style.get().is_checked)
+}
+
+/// Ends the calling thread and makes the caller the block's next, if that has not started and is to run now. An entry
+/// that loops on this prepares once for many threads.
+#[doc(hidden)]
+#[inline]
+pub fn go_straight_on() -> bool {
+    RunningBlock::with(RunningBlock::go_straight_on)
 }
 
 /// The thread's index in its block.
@@ -77,10 +103,11 @@ pub fn pause() {
     RunningBlock::with(|block| block.wait(|all, me| all.pause(me)));
 }
 
-/// Under a seed, may let another lane, warp or block run first. Call it before each atomic operation.
+/// Under a seed, may let another lane, warp or block run first, and under a time limit may end the run. Call it
+/// before each atomic operation.
 #[inline]
 pub fn interleave() {
-    if in_kernel() {
+    if status(|status| status.style.get().counts) {
         RunningBlock::with(RunningBlock::interleave);
     }
 }
@@ -94,22 +121,30 @@ pub fn active_mask(site: usize) -> u32 {
 
 /// Waits for the live lanes of `mask`, and returns those whose `predicate` is true.
 pub fn ballot(mask: u32, predicate: bool) -> u32 {
-    collect(Collective::Ballot, mask, u32::from(predicate), 0)
+    collect(Collective::BALLOT, mask, u32::from(predicate), 0)
 }
 
 /// Waits for the live lanes of `mask`, and returns the `value` of lane `source_lane % 32`; 0 if that
 /// is not one of them.
 pub fn shuffle(mask: u32, value: u32, source_lane: u32) -> u32 {
-    collect(Collective::Shuffle, mask, value, source_lane)
+    collect(Collective::SHUFFLE, mask, value, source_lane)
+}
+
+/// A [`shuffle`] that meets only others with the same `tag`.
+#[doc(hidden)]
+pub fn tagged_shuffle(tag: u32, mask: u32, value: u32, source_lane: u32) -> u32 {
+    collect(Collective::SHUFFLE.tagged(tag << 2 | 2), mask, value, source_lane)
 }
 
 /// Waits for the live lanes of `mask`.
 pub fn sync_warp(mask: u32) {
-    collect(Collective::Sync, mask, 0, 0);
+    collect(Collective::SYNC, mask, 0, 0);
 }
 
 #[inline]
 fn collect(kind: Collective, mask: u32, value: u32, source: u32) -> u32 {
+    // The scheduler follows what it is shuffled, so it must never meet a user's closure.
+    let kind = kind.tagged(Role::current().is_some_and(Role::is_closure).into());
     RunningBlock::with(|block| block.wait(|all, me| all.collect(me, kind, mask, value, source)))
 }
 
@@ -156,7 +191,34 @@ pub fn is_local_or_shared(address: *const u8) -> bool {
 ///
 /// As for [`Machine::run`](crate::Machine::run).
 pub unsafe fn launch(launch: Launch, stream: Stream) {
-    RunningBlock::with(|block| block.with_tree(|tree, grid, own| tree.launch(grid, launch, stream, own)));
+    add_job(launch.into_job(Token::NONE), stream);
+}
+
+/// The same for a grid that the checker knows by `token`.
+///
+/// # Safety
+///
+/// As for [`launch`].
+#[doc(hidden)]
+pub unsafe fn launch_as(token: Token, launch: Launch, stream: Stream) {
+    add_job(launch.into_job(token), stream);
+}
+
+/// Runs `work` for each number below `parts`, on any cores. Each is a block of one thread, in a fire-and-forget child
+/// that takes no slot.
+#[doc(hidden)]
+pub fn spread(parts: u32, work: Box<dyn Fn(u32) + Send + Sync>) {
+    fn entry(_: *const u8) {
+        RunningBlock::with(|block| block.job().parts.iter().for_each(|work| work(block.block_idx[0])));
+    }
+    let name = RunningBlock::with(|block| block.job().name);
+    let launch =
+        Launch { entry, blocks: [parts, 1, 1], threads: [1; 3], shared_bytes: 0, params: Vec::new(), name };
+    add_job(Job { launch, token: Token::NONE, parts: Some(work) }, Stream::FireAndForget);
+}
+
+fn add_job(job: Job, stream: Stream) {
+    RunningBlock::with(|block| block.with_tree(|tree, grid, own| tree.launch(grid, job, stream, own)));
 }
 
 /// A new stream for [`Stream::Named`], valid in this grid only.
@@ -200,21 +262,7 @@ pub fn catch_panic(body: impl FnOnce()) -> Option<Panicked> {
 }
 
 /// Ends the calling thread. It unwinds to the nearest [`catch_panic`], which reports nothing.
+/// With `panic = "abort"` it is abandoned instead, and runs no destructors.
 pub fn exit() -> ! {
     RunningBlock::with(|_| crate::panic::exit())
-}
-
-/// A bit that belongs to the calling thread, and is clear when it starts.
-#[inline]
-pub fn flag() -> bool {
-    RunningBlock::with(|block| block.flags[block.caller() / 32].get() >> (block.caller() % 32) & 1 == 1)
-}
-
-/// Changes the thread's [`flag`].
-#[inline]
-pub fn set_flag(flag: bool) {
-    RunningBlock::with(|block| {
-        let lane = block.caller() % 32;
-        block.flags[block.caller() / 32].update(|flags| flags & !(1 << lane) | u32::from(flag) << lane);
-    });
 }

@@ -4,11 +4,14 @@
 //! Orderings mean what they do in `core`, at that scope.
 
 use core::marker::PhantomData;
+use core::ops::Neg;
 pub use core::sync::atomic::Ordering;
 
 use bytemuck::{Pod, cast};
 
-use crate::sys::{self, AtomicWord, Update, Word};
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::sys::check::{self, Operation, Target};
+use crate::sys::{self, AtomicWord, Update, Word, on_cpu};
 
 mod sealed {
     pub enum Kind {
@@ -20,6 +23,8 @@ mod sealed {
     pub trait Sealed {
         type Bits: crate::sys::AtomicWord + Into<u64>;
         const KIND: Kind;
+
+        fn negated(self) -> Self;
     }
 }
 use sealed::{Kind, Sealed};
@@ -31,21 +36,26 @@ pub trait Scalar: Pod + PartialOrd + Send + Sealed {}
 pub trait Integer: Scalar {}
 
 macro_rules! scalars {
-    ($($ty:ty: $bits:ty, $kind:ident;)*) => {$(
+    ($($ty:ty: $bits:ty, $kind:ident, $negate:ident;)*) => {$(
         impl Sealed for $ty {
             type Bits = $bits;
             const KIND: Kind = Kind::$kind;
+
+            #[inline(always)]
+            fn negated(self) -> Self {
+                self.$negate()
+            }
         }
         impl Scalar for $ty {}
     )*};
 }
 scalars! {
-    u32: u32, Unsigned;
-    i32: u32, Signed;
-    f32: u32, Float;
-    u64: u64, Unsigned;
-    i64: u64, Signed;
-    f64: u64, Float;
+    u32: u32, Unsigned, wrapping_neg;
+    i32: u32, Signed, wrapping_neg;
+    f32: u32, Float, neg;
+    u64: u64, Unsigned, wrapping_neg;
+    i64: u64, Signed, wrapping_neg;
+    f64: u64, Float, neg;
 }
 impl Integer for u32 {}
 impl Integer for i32 {}
@@ -57,6 +67,9 @@ impl Integer for i64 {}
 #[derive(Clone, Copy)]
 pub struct Atomic<T, const SHARED: bool = false> {
     address: *mut T,
+    /// Its index in a view, and that view's length. The scheduler's own words have none, and are not checked.
+    #[cfg(not(target_arch = "nvptx64"))]
+    position: Option<(u32, u32)>,
     _not_send: PhantomData<*mut ()>,
 }
 
@@ -86,7 +99,45 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     /// `address` must meet the rules of [`Word`] for as long as the result is used.
     #[inline(always)]
     pub(crate) unsafe fn new(address: *mut T) -> Self {
-        Self { address, _not_send: PhantomData }
+        Self {
+            address,
+            #[cfg(not(target_arch = "nvptx64"))]
+            position: None,
+            _not_send: PhantomData,
+        }
+    }
+
+    /// An element of a view.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new), and `index` must be below `len`.
+    #[inline(always)]
+    #[cfg_attr(
+        target_arch = "nvptx64",
+        expect(unused_variables, reason = "only the checker asks for the length")
+    )]
+    pub(crate) unsafe fn element(first: *mut T, index: u32, len: u32) -> Self {
+        // SAFETY: the caller's promise. An address in shared memory is no pointer into an allocation.
+        let element = unsafe {
+            Self::new(if SHARED { first.wrapping_add(index as usize) } else { first.add(index as usize) })
+        };
+        on_cpu!(let element = Self { position: Some((index, len)), ..element };);
+        element
+    }
+
+    /// Tells the checker of an operation that has just been made.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    #[track_caller]
+    fn note(self, operation: Operation, order: Ordering) {
+        if let Some((index, len)) = self.position.filter(|_| check::is_checked()) {
+            check::atomic(
+                Target::new(self.address.wrapping_sub(index as usize), index, len, SHARED),
+                operation,
+                order,
+            );
+        }
     }
 
     /// PTX has no `SeqCst` operations, only a fence to put before them.
@@ -98,27 +149,34 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn update(self, update: Update, value: T, order: Ordering) -> T {
         Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        cast(unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value), order) })
+        let old = unsafe { T::Bits::update::<SHARED>(self.address.cast(), update, cast(value), order) };
+        on_cpu!(self.note(Operation::Update, order););
+        cast(old)
     }
 
     /// Reads it.
     #[inline(always)]
+    #[track_caller]
     pub fn load(self, order: Ordering) -> T {
         Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
-        cast(unsafe {
+        let bits = unsafe {
             match order {
                 Ordering::Relaxed => T::Bits::load_relaxed::<SHARED>(self.address.cast()),
                 _ => T::Bits::load_acquire::<SHARED>(self.address.cast()),
             }
-        })
+        };
+        on_cpu!(self.note(Operation::Load, order););
+        cast(bits)
     }
 
     /// Writes it.
     #[inline(always)]
+    #[track_caller]
     pub fn store(self, value: T, order: Ordering) {
         Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
@@ -128,10 +186,12 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
                 _ => T::Bits::store_release::<SHARED>(self.address.cast(), cast(value)),
             }
         }
+        on_cpu!(self.note(Operation::Store, order););
     }
 
     /// Writes it, and returns what it was.
     #[inline(always)]
+    #[track_caller]
     pub fn swap(self, value: T, order: Ordering) -> T {
         self.update(Update::Swap, value, order)
     }
@@ -142,17 +202,20 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
     ///
     /// What it held instead.
     #[inline(always)]
+    #[track_caller]
     pub fn compare_exchange(self, current: T, new: T, order: Ordering) -> Result<T, T> {
         let current: T::Bits = cast(current);
         Self::fence_if_sequential(order);
         // SAFETY: the promise made to `new`.
         let found =
             unsafe { T::Bits::compare_and_swap::<SHARED>(self.address.cast(), current, cast(new), order) };
+        on_cpu!(self.note(if found == current { Operation::Update } else { Operation::Load }, order););
         if found == current { Ok(cast(found)) } else { Err(cast(found)) }
     }
 
     /// Adds to it. Integers wrap.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_add(self, value: T, order: Ordering) -> T {
         match T::KIND {
             Kind::Float if !SHARED && is_tiny_f32(value) => self.add_tiny_f32(value, order),
@@ -161,8 +224,17 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
         }
     }
 
+    /// Subtracts from it. Integers wrap.
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_sub(self, value: T, order: Ordering) -> T {
+        // PTX has no atomic subtraction.
+        self.fetch_add(value.negated(), order)
+    }
+
     /// A GPU's own addition of `f32`s in global memory takes subnormal operands and results for zero.
     #[inline(always)]
+    #[track_caller]
     fn add_tiny_f32(self, value: T, order: Ordering) -> T {
         let (address, value) = (self.address.cast::<u32>(), cast::<T, f32>(value));
         let sum = |bits| (f32::from_bits(bits) + value).to_bits();
@@ -174,6 +246,7 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
             let found = unsafe { u32::compare_and_swap::<SHARED>(address, seen, sum(seen), order) };
             // A swap that fails releases nothing.
             if found == seen || (sum(found) == found && order == Ordering::Relaxed) {
+                on_cpu!(self.note(Operation::Update, order););
                 return cast(found);
             }
             seen = found;
@@ -182,6 +255,7 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
 
     /// Lowers it to `value`. Floats compare as `total_cmp` has them.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_min(self, value: T, order: Ordering) -> T {
         match T::KIND {
             Kind::Unsigned => self.update(Update::Min, value, order),
@@ -193,6 +267,7 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
 
     /// Raises it to `value`. Floats compare as `total_cmp` has them.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_max(self, value: T, order: Ordering) -> T {
         match T::KIND {
             Kind::Unsigned => self.update(Update::Max, value, order),
@@ -205,18 +280,21 @@ impl<T: Scalar, const SHARED: bool> Atomic<T, SHARED> {
 impl<T: Integer, const SHARED: bool> Atomic<T, SHARED> {
     /// Clears the bits that `value` lacks.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_and(self, value: T, order: Ordering) -> T {
         self.update(Update::And, value, order)
     }
 
     /// Sets the bits of `value`.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_or(self, value: T, order: Ordering) -> T {
         self.update(Update::Or, value, order)
     }
 
     /// Flips the bits of `value`.
     #[inline(always)]
+    #[track_caller]
     pub fn fetch_xor(self, value: T, order: Ordering) -> T {
         self.update(Update::Xor, value, order)
     }

@@ -1,6 +1,7 @@
 //! What the threads of a block do together. Each function is a barrier, which all must call.
 
 use crate::reduction::Reducer;
+use crate::sys::on_cpu;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::{shared_array, thread};
 
@@ -15,6 +16,7 @@ pub fn reduce<T, R: Reducer<T>>(value: T, reduction: R) -> T {
 #[inline(always)]
 #[track_caller]
 pub fn exclusive_scan<T, R: Reducer<T>>(value: T, _: R) -> (T, T) {
+    on_cpu!(crate::sys::check::block_operation(););
     let totals = shared_array![R::Total; 32];
     let (rank, threads) = (thread::rank_in_block(), thread::block_threads());
     let inclusive = warp::scan_totals::<T, R>(R::start(value));

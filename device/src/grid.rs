@@ -4,8 +4,9 @@ use crate::abi::Header;
 use crate::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::runtime::context::{self, outcome_word};
 use crate::runtime::{self, failure};
+use crate::sys::{self, on_cpu};
+use crate::thread;
 use crate::tuning::GRID_SYNC_POLLS;
-use crate::{sys, thread};
 
 /// Waits for every thread of the grid, and makes their earlier writes visible. All must call it.
 ///
@@ -16,6 +17,7 @@ use crate::{sys, thread};
 #[inline(always)]
 #[track_caller]
 pub fn sync() {
+    on_cpu!(let _arrival = sys::check::barrier(sys::check::Party::Grid););
     if context::flags() & Header::COOPERATIVE == 0 {
         runtime::fail("`grid::sync` needs a cooperative launch from the host");
     }

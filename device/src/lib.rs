@@ -89,7 +89,7 @@ pub use reduction::{ArgMax, ArgMin, Max, Min, Reducer, Reduction, ReproducibleSu
 pub use runtime::Scope;
 pub use runtime::kernel::{HostKernel, Kernel};
 pub use shared::Shared;
-pub use slice::{Cached, Slice, SliceMut};
+pub use slice::{Cached, Slice, SliceMut, allow_race};
 pub use steps::{InnerLoop, StepScope, Steps};
 pub use worklist::{Bucket, Frontier, Level, Worklist};
 
@@ -106,7 +106,7 @@ pub mod prelude {
     pub use crate::atomic::Ordering;
     pub use crate::{
         ArgMax, ArgMin, BlockStream, Cached, FireAndForget, Grid, KernelArg, Level, Max, Min,
-        ReproducibleSum, Scope, Shared, Slice, SliceMut, Steps, Sum, Tail, Tasks, Worklist, block, kernel,
-        launch, math, shared, shared_array, thread, try_launch, warp,
+        ReproducibleSum, Scope, Shared, Slice, SliceMut, Steps, Sum, Tail, Tasks, Worklist, allow_race,
+        block, kernel, launch, math, shared, shared_array, thread, try_launch, warp,
     };
 }

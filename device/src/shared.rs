@@ -6,8 +6,11 @@
 use bytemuck::Pod;
 
 use crate::atomic::{Atomic, Scalar};
+use crate::memory;
 use crate::slice::check_index;
-use crate::{memory, sys};
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::sys::check::{self, Target};
+use crate::sys::{self, on_cpu};
 
 /// A view of shared memory, from [`shared_array!`](crate::shared_array) or [`dynamic`].
 pub struct Shared<T> {
@@ -74,6 +77,7 @@ impl<T: Pod> Shared<T> {
     /// A pointer to the first element, which only this block can follow.
     #[inline(always)]
     pub fn as_ptr(self) -> *mut T {
+        on_cpu!(check::expose_shared(););
         sys::shared_to_generic(self.address)
     }
 
@@ -93,7 +97,9 @@ impl<T: Pod> Shared<T> {
     #[track_caller]
     pub fn get(self, index: u32) -> T {
         // SAFETY: in bounds of memory that lives as long as the block.
-        unsafe { memory::load::<T, true>(self.element(index)) }
+        let value = unsafe { memory::load::<T, true>(self.element(index)) };
+        on_cpu!(check::read(|| Target::new(self.address, index, self.len, true)););
+        value
     }
 
     /// Writes the element at `index`.
@@ -104,8 +110,10 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(self, index: u32, value: T) {
+        let element = self.element(index);
+        on_cpu!(check::write(|| Target::new(self.address, index, self.len, true)););
         // SAFETY: as for `get`.
-        unsafe { memory::store::<T, true>(self.element(index), value) }
+        unsafe { memory::store::<T, true>(element, value) }
     }
 
     /// The element at `index`, for atomic operations.
@@ -119,7 +127,8 @@ impl<T: Pod> Shared<T> {
     where
         T: Scalar,
     {
+        check_index(index, self.len);
         // SAFETY: as for `get`.
-        unsafe { Atomic::new(self.element(index)) }
+        unsafe { Atomic::element(self.address, index, self.len) }
     }
 }

@@ -13,8 +13,10 @@ use bytemuck::Pod;
 
 use crate::abi::{Access, ArgVisitor, Elements, Fingerprint, KernelArg, Serial};
 use crate::atomic::{Atomic, Scalar};
-use crate::runtime;
-use crate::{memory, sys};
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::sys::check::Target;
+use crate::sys::{self, on_cpu};
+use crate::{memory, runtime};
 
 /// A read-only view of a buffer, which nothing changes while the launch runs.
 #[repr(C)]
@@ -42,6 +44,34 @@ pub(crate) fn check_index(index: u32, len: u32) {
     if index >= len {
         runtime::out_of_bounds(index, len);
     }
+}
+
+/// Runs `accesses`, and tells the checker that they are meant to race. It costs nothing, and changes no result.
+///
+/// It covers what the closure does itself, in buffers and in shared memory, and not the work that it starts. It is enough
+/// to mark one side of a race.
+///
+/// ```
+/// use dynpar_device::prelude::*;
+///
+/// #[kernel]
+/// fn any_negative(numbers: Slice<i32>, found: SliceMut<u8>) {
+///     if numbers.get(thread::index_1d()) < 0 {
+///         // All who write it write the same.
+///         allow_race(|| found.set(0, 1));
+///     }
+/// }
+///
+/// let gpu = dynpar::Device::cpu_checked();
+/// let (numbers, mut found) = (gpu.upload(&[-1, 2, -3])?, gpu.zeros::<u8>(1)?);
+/// gpu.load(&dynpar::Image::cpu_only())?.launch::<any_negative>(Grid::new(1, 3), (&numbers, &mut found))?.wait()?;
+/// assert_eq!(found.read(0)?, 1);
+/// # Ok::<(), dynpar::Error>(())
+/// ```
+#[inline(always)]
+pub fn allow_race<R>(accesses: impl FnOnce() -> R) -> R {
+    on_cpu!(let _allowed = sys::check::allow_races(););
+    accesses()
 }
 
 /// A view that reads a [`SliceMut`]'s elements through the multiprocessor's cache, as a [`Slice`] does.
@@ -190,6 +220,9 @@ impl<T: Pod> Cached<T> {
     pub fn get_or(self, index: u32, fallback: T) -> T {
         sys::require_kernel();
         sys::require_step();
+        on_cpu!(if index < self.len {
+            sys::check::read(|| Target::new(self.address, index, self.len, false));
+        });
         // SAFETY: the address is followed only if it is inside the view.
         unsafe {
             memory::load_cached_or(self.address.wrapping_add(index as usize), index < self.len, fallback)
@@ -200,7 +233,9 @@ impl<T: Pod> Cached<T> {
     ///
     /// `index` must be in bounds, and the caller a kernel.
     #[inline(always)]
+    #[track_caller]
     unsafe fn get_unchecked(self, index: u32) -> T {
+        on_cpu!(sys::check::read(|| Target::new(self.address, index, self.len, false)););
         // SAFETY: the caller's promise, and the view's.
         unsafe { memory::load_cached_or(self.address.add(index as usize), true, T::zeroed()) }
     }
@@ -249,10 +284,12 @@ impl<T: Pod> SliceMut<T> {
     ///
     /// It is faster than [`get`](Self::get), and like [`Slice::get_or`] needs no branch. But the value
     /// may be one that another block of a running grid has overwritten, and may stay so: use it to skip
-    /// an atomic operation that cannot succeed, never to wait for a change.
+    /// an atomic operation that cannot succeed, never to wait for a change. Such a race is meant, and the checker
+    /// does not report it.
     #[inline(always)]
     #[track_caller]
     pub fn get_cached_or(self, index: u32, fallback: T) -> T {
+        on_cpu!(let _allowed = sys::check::allow_races(););
         self.cached().get_or(index, fallback)
     }
 
@@ -284,7 +321,7 @@ impl<T: Pod> SliceMut<T> {
         sys::require_step();
         check_index(index, self.len);
         // SAFETY: in bounds, and the handle cannot leave the thread, which the buffer outlives.
-        unsafe { Atomic::global(self.address.add(index as usize)) }
+        unsafe { Atomic::element(self.address, index, self.len) }
     }
 
     /// The element at `index`, with no check.
@@ -293,9 +330,12 @@ impl<T: Pod> SliceMut<T> {
     ///
     /// `index` must be in bounds, and the caller a kernel.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn get_unchecked(self, index: u32) -> T {
         // SAFETY: the caller's promise, and the view's.
-        unsafe { memory::load::<T, false>(self.address.add(index as usize)) }
+        let value = unsafe { memory::load::<T, false>(self.address.add(index as usize)) };
+        on_cpu!(sys::check::read(|| Target::new(self.address, index, self.len, false)););
+        value
     }
 
     /// Writes the element at `index`, with no check.
@@ -304,7 +344,9 @@ impl<T: Pod> SliceMut<T> {
     ///
     /// `index` must be in bounds, and the caller a kernel.
     #[inline(always)]
+    #[track_caller]
     pub unsafe fn set_unchecked(self, index: u32, value: T) {
+        on_cpu!(sys::check::write(|| Target::new(self.address, index, self.len, false)););
         // SAFETY: the caller's promise, and the view's.
         unsafe { memory::store::<T, false>(self.address.add(index as usize), value) }
     }

@@ -7,7 +7,9 @@
 use bytemuck::Pod;
 
 use crate::reduction::Reducer;
-use crate::sys;
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::sys::check;
+use crate::sys::{self, on_cpu};
 use crate::tuning::UNROLLED_TOTAL_BYTES;
 
 /// The lanes in a warp.
@@ -18,7 +20,9 @@ pub const FULL_MASK: u32 = u32::MAX;
 
 /// The thread's position in its warp.
 #[inline(always)]
+#[track_caller]
 pub fn lane_id() -> u32 {
+    on_cpu!(check::thread_index(););
     sys::lane()
 }
 
@@ -30,67 +34,83 @@ pub(crate) fn rank_in(mask: u32) -> u32 {
 
 #[inline(always)]
 fn with_caller(mask: u32) -> u32 {
-    mask | 1 << lane_id()
+    mask | 1 << sys::lane()
 }
 
 /// The lanes that happen to be running this call together. That may be fewer than took the branch.
 #[inline(always)]
 #[track_caller]
 pub fn activemask() -> u32 {
+    on_cpu!(check::vote(););
     sys::active_mask(0)
 }
 
 /// Waits for the lanes of `mask`, and makes their earlier writes visible.
 #[inline(always)]
+#[track_caller]
 pub fn sync_warp(mask: u32) {
+    on_cpu!(let _arrival = check::barrier(check::Party::Lanes(mask)););
     sys::sync_warp(with_caller(mask));
 }
 
 /// A bit for each lane of `mask` whose `predicate` holds.
 #[inline(always)]
+#[track_caller]
 pub fn ballot(mask: u32, predicate: bool) -> u32 {
+    on_cpu!(check::vote(););
     sys::ballot(with_caller(mask), predicate)
 }
 
 /// Whether `predicate` holds in any lane of `mask`.
 #[inline(always)]
+#[track_caller]
 pub fn any(mask: u32, predicate: bool) -> bool {
     ballot(mask, predicate) != 0
 }
 
 /// Whether `predicate` holds in every lane of `mask` that calls.
 #[inline(always)]
+#[track_caller]
 pub fn all(mask: u32, predicate: bool) -> bool {
     ballot(mask, !predicate) == 0
 }
 
 /// The `value` of lane `source`, modulo 32.
 #[inline(always)]
+#[track_caller]
 pub fn shuffle<T: Pod>(mask: u32, value: T, source: u32) -> T {
+    on_cpu!(check::shuffle(mask, |_| 1 << (source % WARP_SIZE)););
     sys::shuffle_plain(with_caller(mask), value, source)
 }
 
 /// The `value` of the lane `delta` below, or the caller's own if there is none.
 #[inline(always)]
+#[track_caller]
 pub fn shuffle_up<T: Pod>(mask: u32, value: T, delta: u32) -> T {
+    on_cpu!(check::shuffle(mask, |lane| 1 << lane.checked_sub(delta).unwrap_or(lane)););
     sys::shuffle_up(with_caller(mask), value, if delta < WARP_SIZE { delta } else { 0 })
 }
 
 /// The `value` of the lane `delta` above, or the caller's own if there is none.
 #[inline(always)]
+#[track_caller]
 pub fn shuffle_down<T: Pod>(mask: u32, value: T, delta: u32) -> T {
-    shuffle(mask, value, if delta < WARP_SIZE - lane_id() { lane_id() + delta } else { lane_id() })
+    shuffle(mask, value, if delta < WARP_SIZE - sys::lane() { sys::lane() + delta } else { sys::lane() })
 }
 
 /// The `value` of the lane whose number differs from the caller's in `bits`.
 #[inline(always)]
+#[track_caller]
 pub fn shuffle_xor<T: Pod>(mask: u32, value: T, bits: u32) -> T {
+    on_cpu!(check::shuffle(mask, |lane| 1 << (lane ^ (bits % WARP_SIZE))););
     sys::shuffle_xor(with_caller(mask), value, bits % WARP_SIZE)
 }
 
 /// Combines the `value` of all 32 lanes, which must all call. Each gets the result.
 #[inline(always)]
+#[track_caller]
 pub fn reduce<T, R: Reducer<T>>(value: T, _: R) -> T {
+    on_cpu!(check::shuffle(FULL_MASK, |_| FULL_MASK););
     R::result(merge_totals(R::start(value), R::merge))
 }
 
@@ -116,7 +136,9 @@ pub(crate) fn merge_totals<T: Pod>(mut total: T, merge: impl Fn(T, T) -> T) -> T
 
 /// Combines the `value` of the caller and the lanes below it. The whole warp must call.
 #[inline(always)]
+#[track_caller]
 pub fn inclusive_scan<T, R: Reducer<T>>(value: T, _: R) -> T {
+    on_cpu!(check::shuffle(FULL_MASK, |lane| (1 << lane) - 1););
     R::result(scan_totals::<T, R>(R::start(value)))
 }
 
@@ -124,7 +146,7 @@ pub fn inclusive_scan<T, R: Reducer<T>>(value: T, _: R) -> T {
 pub(crate) fn scan_totals<T, R: Reducer<T>>(mut total: R::Total) -> R::Total {
     for step in 0..5 {
         let below = shuffle_up(FULL_MASK, total, 1 << step);
-        if lane_id() >= 1 << step {
+        if sys::lane() >= 1 << step {
             total = R::merge(below, total);
         }
     }

@@ -57,7 +57,7 @@ pub use buffer::Buffer;
 pub use bytemuck::Pod;
 pub use cust;
 pub use device::Device;
-pub use dynpar_cpu::{Cause as FaultCause, Fault};
+pub use dynpar_cpu::{AccessKind, Cause as FaultCause, Element, Fault, Place, Race};
 pub use dynpar_device::{
     Cached, Dim3, Grid, HostKernel, Kernel, KernelArg, LaunchError, Slice, SliceMut, StreamKind, Worklist,
 };

@@ -42,6 +42,8 @@ pub enum BackendChoice {
     Cuda,
     /// This machine's processors
     Cpu,
+    /// One of them, looking for races and broken rules
+    CpuChecked,
 }
 
 impl BackendChoice {
@@ -51,6 +53,7 @@ impl BackendChoice {
             Self::Auto => Device::auto(),
             Self::Cuda => Device::cuda(),
             Self::Cpu => Ok(Device::cpu()),
+            Self::CpuChecked => Ok(Device::cpu_checked()),
         }
     }
 }

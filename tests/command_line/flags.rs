@@ -16,6 +16,7 @@ pub const CASES: &[(&str, fn())] = crate::named![
     a_failed_check_writes_nothing,
     a_run_that_gives_up_fails_even_with_no_check,
     a_closed_pipe_is_no_error,
+    every_demo_is_clean_under_the_checker,
 ];
 
 fn version_names_the_compiler() {
@@ -38,6 +39,28 @@ fn version_names_the_compiler() {
     ] {
         let version = Folder::new().output(&format!("{demo} --version"));
         assert!(version.starts_with(demo) && version.contains(dynpar_demos::KERNELS.compiler()), "{version}");
+    }
+}
+
+fn every_demo_is_clean_under_the_checker() {
+    for line in [
+        "hello",
+        "fanout --launches 1200 --stream block",
+        "spmv --generate rmat:9",
+        "bfs --generate rmat:9 --undirected",
+        "sssp --generate rmat:8",
+        "triangles --generate rmat:6",
+        "pagerank --generate rmat:6 --tolerance 0.01",
+        "mandelbrot --size 300 --max-dwell 20",
+        "quicksort --generate uniform:9000",
+        "quadtree --generate clustered:5000",
+        "bezier --curves 100",
+        "fib --n 12",
+        "queens --size 9",
+        "uts --roots 50",
+    ] {
+        let output = Folder::new().output(&format!("{line} --strategy all --backend cpu-checked"));
+        assert!(output.contains("CPU (checked)"), "{output}");
     }
 }
 

@@ -25,12 +25,12 @@ impl Target {
     }
 }
 
-/// `NAME/cpu` and `NAME/cuda`.
+/// `NAME/cpu`, on the GPU's scheduler, and `NAME/cuda`. `tests/command_line` has the quick CPU device.
 pub fn on_both(name: String, case: impl Fn(&Target) + Clone + Send + 'static) -> [Trial; 2] {
     [Backend::Cpu, Backend::Cuda].map(|backend| {
         let case = case.clone();
         let run = move || {
-            let device = if backend == Backend::Cpu { Device::cpu() } else { Device::cuda()? };
+            let device = if backend == Backend::Cpu { Device::cpu_scheduled() } else { Device::cuda()? };
             case(&Target { module: device.load(&KERNELS)? });
             Ok(())
         };
@@ -39,14 +39,15 @@ pub fn on_both(name: String, case: impl Fn(&Target) + Clone + Send + 'static) ->
     })
 }
 
-/// A case that verifies the workload that `build` makes, on the CPU back end under each of three seeds.
+/// A case that verifies the workload that `build` makes, on the CPU back end under two seeds and the checker.
 pub fn shuffled_schedules<W: Workload + 'static>(
     name: &str,
     build: fn(&Module, u64) -> harness::Result<W>,
 ) -> Trial {
     Trial::test(format!("{name}::shuffled_schedules/cpu"), move || {
-        for seed in 0..3 {
-            verify_all(&mut build(&Device::cpu_seeded(seed).load(&KERNELS)?, seed)?);
+        for (seed, device) in (0..).zip([Device::cpu_checked(), Device::cpu_seeded(1), Device::cpu_seeded(2)])
+        {
+            verify_all(&mut build(&device.load(&KERNELS)?, seed)?);
         }
         Ok(())
     })

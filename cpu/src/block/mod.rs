@@ -1,5 +1,6 @@
 //! Running one block: its threads are coroutines, and threads that never wait share one.
 
+pub(crate) mod overflow;
 mod running;
 mod schedule;
 mod shared_memory;
@@ -18,12 +19,23 @@ pub(crate) use warp::Collective;
 
 use crate::choices::Choices;
 use crate::grid::SharedTree;
-use crate::launch::position;
-use crate::{Cause, Fault, Launch};
+use crate::launch::{Job, position};
+use crate::machine::Run;
+use crate::{Cause, Fault};
 
 struct Fiber {
-    coroutine: Coroutine<(), (), (), ThreadStack>,
+    /// It yields the thread that waits on it, or none if that has ended without returning.
+    coroutine: Coroutine<(), Option<usize>, (), ThreadStack>,
     addresses: (usize, usize),
+}
+
+impl Fiber {
+    fn discard(mut self) {
+        // SAFETY: `Machine::run` and `thread::exit` say when a thread is abandoned. Unwinding it would instead run on
+        // past a kernel's `catch_panic`.
+        unsafe { self.coroutine.force_reset() };
+        self.coroutine.into_stack().recycle();
+    }
 }
 
 /// Runs blocks one after another, reusing its memory.
@@ -34,12 +46,12 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn new(tree: Option<Arc<SharedTree>>) -> Self {
-        Self { running: Rc::new(RunningBlock::new(tree)), waiting: Vec::new() }
+    pub fn new(run: &Run, tree: Option<Arc<SharedTree>>) -> Self {
+        Self { running: Rc::new(RunningBlock::new(run.clone(), tree)), waiting: Vec::new() }
     }
 
     /// Becomes block `index` of `launch`. The block before must have run to its end.
-    pub fn begin(&mut self, launch: &Arc<Launch>, index: u64, family: Family, choices: Choices) {
+    pub fn begin(&mut self, launch: &Arc<Job>, index: u64, family: Family, choices: Choices) {
         let threads = launch.thread_count() as usize;
         if self.waiting.len() < threads {
             self.waiting.resize_with(threads, || None);
@@ -51,6 +63,7 @@ impl Block {
     /// Runs until the block ends or needs another block to move.
     pub fn run(&mut self) -> Result<Stop, Fault> {
         let running = self.running.clone();
+        running.run.check_time().map_err(|cause| running.fault(cause))?;
         // SAFETY: `running` outlives the guard.
         let _entered = unsafe { running.enter() };
         running.schedule.borrow_mut().wake();
@@ -62,7 +75,8 @@ impl Block {
             };
             running.stack.set(fiber.addresses);
             match fiber.coroutine.resume(()) {
-                CoroutineResult::Yield(()) => self.waiting[running.suspended.get()] = Some(fiber),
+                CoroutineResult::Yield(Some(thread)) => self.waiting[thread] = Some(fiber),
+                CoroutineResult::Yield(None) => fiber.discard(),
                 CoroutineResult::Return(()) => fiber.coroutine.into_stack().recycle(),
             }
         }
@@ -82,11 +96,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        for mut fiber in self.waiting.drain(..).flatten() {
-            // SAFETY: only a fault leaves threads waiting, and `Machine::run` says that they are then
-            // abandoned. Unwinding them would instead run on past a kernel's `catch_panic`.
-            unsafe { fiber.coroutine.force_reset() };
-            fiber.coroutine.into_stack().recycle();
-        }
+        // Only a fault leaves threads waiting.
+        self.waiting.drain(..).flatten().for_each(Fiber::discard);
     }
 }

@@ -1,63 +1,75 @@
 //! The running block, as its own threads see it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ptr;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use corosensei::Yielder;
 
 use super::schedule::Schedule;
 use super::shared_memory::SharedMemory;
+use crate::check::{self, Strand};
 use crate::choices::Choices;
 use crate::grid::{Frontier, GridId, SharedTree, Tree};
-use crate::{Cause, Fault, Launch};
+use crate::launch::Job;
+use crate::machine::Run;
+use crate::role::{Role, Style, status};
+use crate::{Cause, Fault};
+
+/// How many atomics and waits pass between two looks at the clock, under a time limit.
+const CLOCK_GAP: u32 = 1024;
 
 thread_local! {
     static CURRENT: Cell<*const RunningBlock> = const { Cell::new(ptr::null()) };
 }
 
 /// What a block's grid is part of.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Family {
     Tree(GridId),
     Cooperative,
 }
 
 pub(crate) struct RunningBlock {
+    pub run: Run,
     tree: Option<Arc<SharedTree>>,
-    launch: Option<Arc<Launch>>,
+    launch: Option<Arc<Job>>,
     pub family: Family,
     pub block_idx: [u32; 3],
     pub block_dim: [u32; 3],
     pub grid_dim: [u32; 3],
     pub schedule: RefCell<Schedule>,
     pub memory: RefCell<SharedMemory>,
-    /// A bit for each thread.
-    pub flags: [Cell<u32>; 32],
+    /// The checker's block, while that many of its threads have yet to join it.
+    pub forming: Cell<Option<(Rc<check::Block>, u64)>>,
     stream: RefCell<Frontier>,
     /// The thread that runs, or is to run next.
     thread: Cell<Option<usize>>,
-    /// The thread that last gave way.
-    pub suspended: Cell<usize>,
+    /// The block's threads while they run one after another, unseen by the schedule. It is 0 once any has waited.
+    straight: Cell<usize>,
     /// The lowest and highest addresses of the running thread's stack.
     pub stack: Cell<(usize, usize)>,
-    yielder: Cell<*const Yielder<(), ()>>,
+    yielder: Cell<*const Yielder<(), Option<usize>>>,
     /// The atomics left until a thread loses its turn, or 0 if none ever does.
     until_switch: Cell<u32>,
+    until_clock: Cell<u32>,
 }
 
 /// Counts this operating-system thread as inside a kernel until it is dropped.
-pub(crate) struct Entered(*const RunningBlock);
+pub(crate) struct Entered(());
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        CURRENT.set(self.0);
+        CURRENT.set(ptr::null());
+        status(|status| (status.role.set(None), status.style.set(Style::default())));
     }
 }
 
 impl RunningBlock {
-    pub fn new(tree: Option<Arc<SharedTree>>) -> Self {
+    pub fn new(run: Run, tree: Option<Arc<SharedTree>>) -> Self {
         Self {
+            run,
             tree,
             launch: None,
             family: Family::Cooperative,
@@ -66,22 +78,24 @@ impl RunningBlock {
             grid_dim: [0; 3],
             schedule: RefCell::default(),
             memory: RefCell::default(),
-            flags: Default::default(),
+            forming: Cell::new(None),
             stream: RefCell::default(),
             thread: Cell::new(None),
-            suspended: Cell::new(0),
+            straight: Cell::new(0),
             stack: Cell::new((0, 0)),
             yielder: Cell::new(ptr::null()),
             until_switch: Cell::new(0),
+            until_clock: Cell::new(CLOCK_GAP),
         }
     }
 
-    pub fn begin(&mut self, launch: &Arc<Launch>, block_idx: [u32; 3], family: Family, choices: Choices) {
+    pub fn begin(&mut self, launch: &Arc<Job>, block_idx: [u32; 3], family: Family, choices: Choices) {
         if !self.launch.as_ref().is_some_and(|last| Arc::ptr_eq(last, launch)) {
             self.launch = Some(launch.clone());
         }
         (self.block_idx, self.block_dim, self.grid_dim) = (block_idx, launch.threads, launch.blocks);
-        (self.family, self.flags) = (family, Default::default());
+        (self.family, self.forming) = (family, Cell::new(None));
+        self.straight.set(if choices.is_shuffled() { 0 } else { launch.thread_count() as usize });
         self.schedule.get_mut().begin(launch.thread_count() as usize, choices);
         self.until_switch.set(self.schedule.get_mut().draw_gap());
         self.memory.get_mut().begin(launch.shared_bytes);
@@ -92,12 +106,13 @@ impl RunningBlock {
     ///
     /// `self` must outlive the guard, and the guard must be dropped.
     pub unsafe fn enter(&self) -> Entered {
-        Entered(CURRENT.replace(self))
+        CURRENT.set(self);
+        status(|status| (status.role.set(Some(Role::Kernel)), status.style.set(self.run.style)));
+        Entered(())
     }
 
-    #[inline]
-    pub fn is_entered() -> bool {
-        !CURRENT.get().is_null()
+    pub fn job(&self) -> &Job {
+        self.launch.as_deref().expect("the block has begun")
     }
 
     #[inline]
@@ -127,22 +142,43 @@ impl RunningBlock {
         self.thread.set(self.schedule.borrow_mut().next());
     }
 
+    /// Ends the caller and becomes the next thread, if that needs no schedule.
+    #[inline]
+    pub fn go_straight_on(&self) -> bool {
+        let next = self.caller() + 1;
+        if next < self.straight.get() {
+            self.thread.set(Some(next));
+        }
+        next < self.straight.get()
+    }
+
+    /// The schedule, once it has heard of the threads that ran without it.
+    #[inline]
+    fn caught_up(&self) -> RefMut<'_, Schedule> {
+        let mut schedule = self.schedule.borrow_mut();
+        if self.straight.take() > 0 {
+            schedule.skip_to(self.caller());
+        }
+        schedule
+    }
+
     /// The body of a coroutine. It runs one new thread after another, and returns when the next thread to
     /// run is one that waits on a coroutine of its own.
-    pub fn run_threads(&self, yielder: &Yielder<(), ()>) {
-        let launch = self.launch.as_deref().expect("the block has begun");
+    pub fn run_threads(&self, yielder: &Yielder<(), Option<usize>>) {
+        let launch = self.job();
         self.yielder.set(yielder);
         let panic = crate::panic::catch(|| {
-            while let Some(thread) = self.thread().filter(|&next| self.schedule.borrow_mut().start(next)) {
+            while self.thread().is_some_and(|next| self.schedule.borrow_mut().start(next)) {
+                Role::Kernel.take_over();
                 // SAFETY: whoever launched the grid vouched for the entry and its parameters.
                 unsafe { (launch.entry)(launch.params.as_ptr().cast()) };
-                self.schedule.borrow_mut().exit(thread);
+                self.caught_up().exit(self.caller());
                 self.advance();
             }
         });
         if let Some(panic) = panic {
             let thread = self.caller() as u32;
-            self.schedule.borrow_mut().fail(Cause::Panic { thread, panic: Box::new(panic) });
+            self.caught_up().fail(Cause::Panic { thread, panic: Box::new(panic) });
             self.thread.set(None);
         }
     }
@@ -152,25 +188,47 @@ impl RunningBlock {
     pub fn wait(&self, arrive: impl FnOnce(&mut Schedule, usize)) -> u32 {
         let caller = self.caller();
         let next = {
-            let mut schedule = self.schedule.borrow_mut();
-            arrive(&mut schedule, caller);
+            let mut schedule = self.caught_up();
+            match self.count_time() {
+                Ok(()) => arrive(&mut schedule, caller),
+                Err(cause) => schedule.fail(cause),
+            }
             schedule.next()
         };
         if next != Some(caller) {
             self.thread.set(next);
-            self.suspended.set(caller);
-            let yielder = self.yielder.get();
+            let (yielder, role, mut strand) = (self.yielder.get(), Role::current(), Strand::default());
+            strand.trade_places();
             // SAFETY: it is the running coroutine's, and lives on that coroutine's stack.
-            unsafe { (*yielder).suspend(()) };
+            unsafe { (*yielder).suspend(Some(caller)) };
+            strand.trade_places();
+            status(|status| status.role.set(role));
             self.yielder.set(yielder);
         }
         self.schedule.borrow().result(caller)
     }
 
+    /// Ends the caller, and drops nothing of its.
+    pub fn vanish(&self) -> ! {
+        self.caught_up().exit(self.caller());
+        self.advance();
+        Strand::default().trade_places();
+        // SAFETY: as in `wait`.
+        unsafe { (*self.yielder.get()).suspend(None) };
+        unreachable!("the coroutine has been discarded")
+    }
+
     #[inline]
+    fn count_time(&self) -> Result<(), Cause> {
+        self.until_clock.update(|left| left.checked_sub(1).unwrap_or(CLOCK_GAP));
+        // A panic's state belongs to the operating-system thread, so a thread that unwinds cannot be abandoned.
+        if self.until_clock.get() > 0 || std::thread::panicking() { Ok(()) } else { self.run.check_time() }
+    }
+
+    #[inline(never)]
     pub fn interleave(&self) {
         match self.until_switch.get() {
-            0 => {}
+            0 => self.count_time().unwrap_or_else(|cause| self.abandon(cause)),
             1 => self.switch(),
             left => self.until_switch.set(left - 1),
         }

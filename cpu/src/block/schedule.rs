@@ -129,6 +129,14 @@ impl Schedule {
         self.moving = low_bits(self.warp_count);
     }
 
+    /// Notes that `thread` is running, that all before it have ended, and that none has waited.
+    pub fn skip_to(&mut self, thread: usize) {
+        self.warps[..thread / 32].iter_mut().for_each(|warp| warp.begin(0));
+        self.warps[thread / 32].skip_to(thread % 32);
+        (self.turn, self.live) = (thread / 32, self.live - thread);
+        self.moving &= u32::MAX << self.turn;
+    }
+
     /// Notes that a thread has started. False if it already was.
     #[inline]
     pub fn start(&mut self, thread: usize) -> bool {

@@ -6,7 +6,7 @@ use std::io;
 use corosensei::stack::{DefaultStack, Stack, StackPointer};
 
 /// Only the pages that a thread touches take memory.
-const STACK_BYTES: usize = 512 * 1024;
+pub(super) const STACK_BYTES: usize = 512 * 1024;
 
 /// Enough for the largest block.
 const MAX_SPARE: usize = 1024;

@@ -5,11 +5,20 @@
 
 use crate::choices::Choices;
 
+/// Only lanes that wait in the same one meet.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Collective {
-    Sync,
-    Ballot,
-    Shuffle,
+pub(crate) struct Collective(u32);
+
+impl Collective {
+    pub const SYNC: Self = Self(0);
+    pub const SHUFFLE: Self = Self(1);
+    pub const BALLOT: Self = Self(2);
+
+    /// One of the same kind that meets only those with this `tag`, of 30 bits.
+    #[inline]
+    pub fn tagged(self, tag: u32) -> Self {
+        Self(self.0 | tag << 2)
+    }
 }
 
 /// Each `u32` that is not in an array has a bit for each lane.
@@ -35,6 +44,11 @@ impl Warp {
         (self.paused, self.collecting, self.converging) = (0, 0, 0);
     }
 
+    pub fn skip_to(&mut self, lane: usize) {
+        self.live &= u32::MAX << lane;
+        (self.unstarted, self.ready) = (self.live & !(1 << lane), self.live & !(1 << lane));
+    }
+
     #[inline]
     pub fn take_ready(&mut self, choices: &mut Choices) -> Option<usize> {
         let lane = (self.ready != 0).then(|| choices.bit(self.ready))?;
@@ -57,7 +71,7 @@ impl Warp {
     #[inline]
     pub fn collect(&mut self, lane: usize, kind: Collective, mask: u32, value: u32, source: u32) {
         self.collecting |= 1 << lane;
-        self.keys[lane] = (kind as u64) << 32 | u64::from(mask);
+        self.keys[lane] = u64::from(kind.0) << 32 | u64::from(mask);
         self.values[lane] = value;
         self.sources[lane] = (source % 32) as u8;
     }
@@ -132,7 +146,7 @@ impl Warp {
 
     fn complete(&mut self, key: u64, group: u32) {
         self.collecting &= !group;
-        if key >> 32 != Collective::Shuffle as u64 {
+        if (key >> 32) as u32 & Collective::SHUFFLE.0 == 0 {
             return self.release(group, select(group, |lane| self.values[lane] != 0));
         }
         for lane in lanes(group) {

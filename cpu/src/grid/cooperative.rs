@@ -5,17 +5,19 @@ use std::sync::Arc;
 use super::refusal;
 use crate::block::{Block, Family, Stop};
 use crate::choices::Choices;
-use crate::{Cause, Fault, Launch, MAX_COOPERATIVE_THREADS};
+use crate::launch::Job;
+use crate::machine::Run;
+use crate::{Cause, Fault, MAX_COOPERATIVE_THREADS};
 
-pub(crate) fn run_cooperative(launch: &Launch, mut choices: Choices) -> Result<(), Fault> {
-    launch.check().map_err(|cause| refusal(launch, cause))?;
+pub(crate) fn run_cooperative(launch: Job, run: &Run, mut choices: Choices) -> Result<(), Fault> {
+    launch.check().map_err(|cause| refusal(&launch, cause))?;
     let threads = launch.block_count().saturating_mul(launch.thread_count());
     if threads > u64::from(MAX_COOPERATIVE_THREADS) {
-        return Err(refusal(launch, Cause::CooperativeTooLarge { threads }));
+        return Err(refusal(&launch, Cause::CooperativeTooLarge { threads }));
     }
-    let launch = Arc::new(launch.clone());
+    let launch = Arc::new(launch);
     let begin = |index| {
-        let mut block = Block::new(None);
+        let mut block = Block::new(run, None);
         block.begin(&launch, index, Family::Cooperative, choices.fork());
         block
     };

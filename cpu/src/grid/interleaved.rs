@@ -33,7 +33,7 @@ pub(super) fn run(shared: &Arc<SharedTree>, mut choices: Choices) -> Result<(), 
                 shared.with_tree(|tree| tree.finish(&claim));
                 continue;
             }
-            let mut block = spare.pop().unwrap_or_else(|| Block::new(Some(shared.clone())));
+            let mut block = spare.pop().unwrap_or_else(|| Block::new(&shared.run, Some(shared.clone())));
             let index = claim.permutation.at(claim.turns.start);
             block.begin(&claim.launch, index, Family::Tree(claim.grid), choices.fork());
             resident.push((block, claim));

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A machine's slots.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Pool {
     limit: u32,
     counts: Arc<Counts>,
@@ -52,10 +52,14 @@ impl HeldSlots {
         self.held -= slots;
         self.counts.taken.fetch_sub(slots, Relaxed);
     }
+
+    pub fn free_all(&mut self) {
+        self.free(self.held);
+    }
 }
 
 impl Drop for HeldSlots {
     fn drop(&mut self) {
-        self.free(self.held);
+        self.free_all();
     }
 }

@@ -11,13 +11,14 @@ use super::Frontier;
 use super::pool::HeldSlots;
 use super::streams::Handles;
 use crate::choices::{Choices, Permutation};
-use crate::{Cause, Launch, Stream};
+use crate::launch::Job;
+use crate::{Cause, Stream};
 
 /// The most blocks that a worker takes at once.
 const MAX_CLAIM: u64 = 64;
 
 /// Names a grid. Nodes are reused, so the serial number tells whether `index` is still this grid's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GridId {
     index: usize,
     serial: u64,
@@ -29,7 +30,7 @@ struct Node {
     /// 0 in a vacant node.
     serial: u64,
     /// Held until the grid may start.
-    launch: Option<Arc<Launch>>,
+    launch: Option<Arc<Job>>,
     parent: Option<usize>,
     is_tail: bool,
     /// Incomplete grids before it in its stream.
@@ -50,7 +51,7 @@ struct Node {
 #[derive(Clone)]
 pub(crate) struct Claim {
     pub grid: GridId,
-    pub launch: Arc<Launch>,
+    pub launch: Arc<Job>,
     /// `permutation` makes a block's index of each.
     pub turns: Range<u64>,
     pub permutation: Permutation,
@@ -67,7 +68,7 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(root: Launch, slots: HeldSlots, choices: Choices) -> Self {
+    pub fn new(root: Job, slots: HeldSlots, choices: Choices) -> Self {
         let mut tree =
             Self { nodes: Vec::new(), vacant: Vec::new(), runnable: Vec::new(), serials: 0, slots, choices };
         let root = tree.insert(root, None);
@@ -78,12 +79,12 @@ impl Tree {
     pub fn launch(
         &mut self,
         parent: GridId,
-        launch: Launch,
+        launch: Job,
         stream: Stream,
         block_stream: &mut Frontier,
     ) -> Result<(), Cause> {
         launch.check()?;
-        if !self.slots.take() {
+        if launch.parts.is_none() && !self.slots.take() {
             return Err(Cause::PoolOverflow { child: launch.name, limit: self.slots.limit });
         }
         let child = self.insert(launch, Some(parent.index));
@@ -116,6 +117,10 @@ impl Tree {
         let handle = self.serials;
         self.handles(grid).create(handle);
         handle
+    }
+
+    pub fn free_slots(&mut self) {
+        self.slots.free_all();
     }
 
     pub fn has_work(&self) -> bool {
@@ -177,7 +182,7 @@ impl Tree {
         node.parent
     }
 
-    fn insert(&mut self, launch: Launch, parent: Option<usize>) -> GridId {
+    fn insert(&mut self, launch: Job, parent: Option<usize>) -> GridId {
         self.serials += 1;
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.nodes.push(Node::default());
@@ -186,8 +191,8 @@ impl Tree {
         let node = &mut self.nodes[index];
         node.serial = self.serials;
         node.blocks = launch.block_count();
+        node.holds_slot = parent.is_some() && launch.parts.is_none();
         node.launch = Some(Arc::new(launch));
-        node.holds_slot = parent.is_some();
         node.parent = parent;
         GridId { index, serial: self.serials }
     }

@@ -1,23 +1,31 @@
-//! Spreading a tree's blocks over the thread pool.
+//! Spreading a tree's blocks over a leader and its helpers.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::tree::Claim;
-use super::{Pool, Tree, interleaved, refusal};
+use super::{Tree, interleaved, refusal};
 use crate::block::{Block, Family, Stop};
 use crate::choices::Choices;
-use crate::{Fault, Launch};
+use crate::launch::Job;
+use crate::machine::Run;
+use crate::{Fault, Machine, crew};
 
 /// What the workers of one host launch share.
 pub(crate) struct SharedTree {
+    pub run: Run,
     state: Mutex<State>,
+    /// Wakes the leader, for blocks to run or for the end.
+    news: Condvar,
     fault: OnceLock<Fault>,
-    max_workers: usize,
 }
 
 struct State {
     tree: Tree,
-    workers: usize,
+    /// The helpers that were asked for and have not left, whether or not they have come.
+    helpers: usize,
+    /// The workers that hold a claim.
+    busy: usize,
+    leader_waits: bool,
 }
 
 impl SharedTree {
@@ -30,46 +38,62 @@ impl SharedTree {
     }
 }
 
-/// Runs `root` and its descendants. Call it on the thread pool.
-pub(crate) fn run_tree(root: &Launch, pool: &Pool, mut choices: Choices) -> Result<(), Fault> {
-    root.check().map_err(|cause| refusal(root, cause))?;
+/// Runs `root` and its descendants. Call it on a leader.
+pub(crate) fn run_tree(root: Job, run: &Run, mut choices: Choices) -> Result<(), Fault> {
+    root.check().map_err(|cause| refusal(&root, cause))?;
+    let tree = Tree::new(root, run.pool.share(), choices.fork());
     let shared = Arc::new(SharedTree {
-        max_workers: rayon::current_num_threads(),
-        state: Mutex::new(State { tree: Tree::new(root.clone(), pool.share(), choices.fork()), workers: 1 }),
+        run: run.clone(),
+        state: Mutex::new(State { tree, helpers: 0, busy: 0, leader_waits: false }),
+        news: Condvar::new(),
         fault: OnceLock::new(),
     });
     if choices.is_shuffled() {
         return interleaved::run(&shared, choices);
     }
-    rayon::scope(|scope| work(&shared, scope));
+    work(&shared, true);
+    // A helper that has yet to come keeps the tree, but must not keep its slots.
+    shared.with_tree(Tree::free_slots);
     shared.fault.get().cloned().map_or(Ok(()), Err)
 }
 
-/// Runs blocks until none is runnable. A worker that makes blocks runnable takes them itself, and starts
-/// another worker only if some are left over. So a chain of small grids wakes no other thread.
-fn work<'scope>(shared: &'scope Arc<SharedTree>, scope: &rayon::Scope<'scope>) {
-    let mut block = Block::new(Some(shared.clone()));
-    let mut finished: Option<Claim> = None;
-    while shared.fault.get().is_none() {
-        let mut state = shared.lock();
-        if let Some(claim) = &finished {
-            state.tree.finish(claim);
-        }
-        let Some(claim) = state.tree.claim(shared.max_workers) else {
-            state.workers -= 1;
+/// Runs blocks until none is runnable, and the leader until none is running either. A worker that makes blocks
+/// runnable takes them itself, and calls another only if some are left over. So a chain of small grids wakes no other
+/// thread.
+fn work(shared: &Arc<SharedTree>, is_leader: bool) {
+    let (mut block, workers) = (Block::new(&shared.run, Some(shared.clone())), Machine::workers());
+    let mut state = shared.lock();
+    loop {
+        let Some(claim) = shared.fault.get().is_none().then(|| state.tree.claim(workers)).flatten() else {
+            if is_leader && state.busy > 0 {
+                state.leader_waits = true;
+                state = shared.news.wait(state).unwrap_or_else(PoisonError::into_inner);
+                continue;
+            }
+            state.helpers -= usize::from(!is_leader);
+            if state.busy == 0 && state.leader_waits {
+                shared.news.notify_one();
+            }
             return;
         };
-        let wants_help = state.tree.has_work() && state.workers < shared.max_workers;
-        state.workers += usize::from(wants_help);
+        state.busy += 1;
+        let wakes_leader = state.tree.has_work() && std::mem::take(&mut state.leader_waits);
+        let wants_help = state.tree.has_work() && !wakes_leader && state.helpers + 1 < workers;
+        state.helpers += usize::from(wants_help);
         drop(state);
 
-        if wants_help {
-            scope.spawn(|scope| work(shared, scope));
+        if wakes_leader {
+            shared.news.notify_one();
+        } else if wants_help {
+            let shared = shared.clone();
+            crew::ask_for_help(move || work(&shared, false));
         }
         if let Err(fault) = run_claim(shared, &mut block, &claim) {
             shared.fault.get_or_init(|| fault);
         }
-        finished = Some(claim);
+        state = shared.lock();
+        state.busy -= 1;
+        state.tree.finish(&claim);
     }
 }
 

@@ -5,7 +5,8 @@ use super::slots;
 use crate::abi::{Header, KernelInfo, PARKED, RUNS, UNDECIDED};
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context;
-use crate::{sys, thread};
+use crate::sys::{self, on_cpu};
+use crate::thread;
 
 /// The gate of a kernel with no `Scope`. Its threads meet at a barrier only in an ordered stream.
 ///
@@ -73,6 +74,10 @@ pub unsafe fn scoped_grid_runs(header: &Header, kernel: &'static KernelInfo, tra
             frame.stamp_start();
         }
     }
+    // There the first thread runs first, and a barrier would cost each of the others a stack.
+    on_cpu!(if sys::is_direct() {
+        return header.flags & Header::GATES == 0 || context::parks().load(Relaxed) == 0;
+    });
     sys::barrier();
     header.flags & Header::GATES == 0 || context::parks().load(Relaxed) == 0
 }

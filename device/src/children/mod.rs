@@ -10,7 +10,7 @@ use crate::abi::{Access, ArgList, ArgVisitor, Grid, KernelArg, LaunchError};
 use crate::admission::{self, Request};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::{self, Scope, context};
-use crate::sys;
+use crate::sys::{self, on_cpu};
 
 /// Arguments padded to whole words.
 #[repr(C, align(8))]
@@ -83,6 +83,7 @@ impl Scope {
 
     #[inline(always)]
     pub(crate) fn launch_at<K: Kernel>(self, grid: Grid, place: Place, args: K::Args) {
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         if let Err(cause) = self.try_launch_at::<K>(grid, place, args) {
             // A copy, so that only a failure puts the grid on the stack.
             admission::report_failure(context::kernel(), K::INFO, &{ grid }, cause);
@@ -98,8 +99,13 @@ impl Scope {
         check_shared(sys::address_of(K::entry()), grid.shared_bytes)?;
         let args = Words(args.pack());
         check_pointers(&args.0)?;
+        let entry = sys::address_of(K::entry());
+        on_cpu! {
+            let _role = sys::Role::Scheduler.assume();
+            let entry = place.for_checker().map_or(entry, |stream| sys::check::launch(entry, stream));
+        }
         let request = Request {
-            entry: sys::address_of(K::entry()),
+            entry,
             kernel: K::INFO,
             args: (&raw const args).cast(),
             stream: place.stream,

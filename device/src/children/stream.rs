@@ -10,7 +10,8 @@ use crate::abi::Class;
 use crate::admission;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::{Scope, context};
-use crate::sys::{self, RawStream};
+use crate::sys::check::Token;
+use crate::sys::{self, RawStream, on_cpu, token};
 
 /// The child starts as soon as it can, in no order with any other. This is the cheapest launch.
 #[derive(Clone, Copy, Debug)]
@@ -37,29 +38,33 @@ struct Handle {
     /// None if the budget was gone, after which every launch is queued.
     raw: Option<u64>,
     clock: Cell<u32>,
+    #[cfg_attr(target_arch = "nvptx64", allow(dead_code, reason = "only the checker reads it"))]
+    token: Token,
     /// CUDA's handles mean nothing outside the grid that made them.
     _not_send: PhantomData<*mut ()>,
 }
 
 impl Handle {
-    fn create(create: impl FnOnce() -> Option<u64>, clock: u32) -> Self {
+    fn create(create: impl FnOnce() -> Option<u64>, clock: u32, token: Token) -> Self {
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         let raw = admission::take_for_runtime().then(create).flatten();
         if raw.is_none() {
             admission::close_epoch();
         }
-        Self { raw, clock: Cell::new(clock), _not_send: PhantomData }
+        Self { raw, clock: Cell::new(clock), token, _not_send: PhantomData }
     }
 }
 
 impl Scope {
     /// Makes a named stream.
     pub fn stream(self) -> Stream {
-        Stream(Handle::create(sys::create_stream, 0))
+        Stream(Handle::create(sys::create_stream, 0, token!(sys::check::create_stream())))
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        on_cpu!(sys::check::destroy_stream(self.0.token););
         if let Some(stream) = self.0.raw {
             // SAFETY: this value owns the handle.
             unsafe { sys::destroy_stream(stream) };
@@ -69,6 +74,7 @@ impl Drop for Stream {
 
 impl Drop for Event {
     fn drop(&mut self) {
+        on_cpu!(sys::check::destroy_event(self.0.token););
         if let Some(event) = self.0.raw {
             // SAFETY: this value owns the handle.
             unsafe { sys::destroy_event(event) };
@@ -81,10 +87,26 @@ pub struct Place {
     pub(crate) class: Class,
     pub(crate) stream: RawStream,
     pub(crate) position: u32,
+    /// That of a named stream.
+    #[cfg_attr(target_arch = "nvptx64", expect(dead_code, reason = "only the checker reads it"))]
+    token: Token,
 }
 
 impl Place {
-    pub(crate) const LEVELS: Self = Self { class: Class::Levels, stream: RawStream::Tail, position: 0 };
+    pub(crate) const LEVELS: Self =
+        Self { class: Class::Levels, stream: RawStream::Tail, position: 0, token: Token::NONE };
+
+    /// None for a grid of the scheduler's own.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub(crate) fn for_checker(&self) -> Option<sys::check::Queue> {
+        use sys::check::Queue;
+        match self.class {
+            Class::FireAndForget => Some(Queue::FireAndForget),
+            Class::Tail => Some(Queue::Tail),
+            Class::Block | Class::Named => Some(Queue::Ordered(self.token)),
+            Class::Ranges | Class::Levels => None,
+        }
+    }
 }
 
 mod sealed {
@@ -94,6 +116,8 @@ mod sealed {
 
     pub trait Ordered {
         fn raw(&self) -> crate::sys::RawStream;
+        /// The block's stream has none.
+        fn token(&self) -> super::Token;
         /// Moves the clock up to `at_least`, and gives it.
         fn advance(&self, at_least: u32) -> u32;
     }
@@ -114,14 +138,14 @@ impl LaunchStream for &Stream {}
 impl sealed::Stream for FireAndForget {
     #[inline(always)]
     fn next_place(&self) -> Place {
-        Place { class: Class::FireAndForget, stream: RawStream::FireAndForget, position: 0 }
+        Place { class: Class::FireAndForget, stream: RawStream::FireAndForget, ..Place::LEVELS }
     }
 }
 
 impl sealed::Stream for Tail {
     #[inline(always)]
     fn next_place(&self) -> Place {
-        Place { class: Class::Tail, stream: RawStream::Tail, position: 0 }
+        Place { class: Class::Tail, ..Place::LEVELS }
     }
 }
 
@@ -132,6 +156,7 @@ impl sealed::Stream for BlockStream {
             class: Class::Block,
             stream: RawStream::Block,
             position: context::stream_clock().fetch_add(1, Relaxed),
+            token: Token::NONE,
         }
     }
 }
@@ -140,7 +165,7 @@ impl sealed::Stream for &Stream {
     #[inline(always)]
     fn next_place(&self) -> Place {
         let position = self.0.clock.replace(self.0.clock.get() + 1);
-        Place { class: Class::Named, stream: sealed::Ordered::raw(self), position }
+        Place { class: Class::Named, stream: sealed::Ordered::raw(self), position, token: self.0.token }
     }
 }
 
@@ -159,6 +184,10 @@ impl sealed::Ordered for BlockStream {
         RawStream::Block
     }
 
+    fn token(&self) -> Token {
+        Token::NONE
+    }
+
     fn advance(&self, at_least: u32) -> u32 {
         context::stream_clock().fetch_max(at_least, Relaxed).max(at_least)
     }
@@ -171,6 +200,10 @@ impl sealed::Ordered for &Stream {
         self.0.raw.map_or(RawStream::Block, RawStream::Named)
     }
 
+    fn token(&self) -> Token {
+        self.0.token
+    }
+
     fn advance(&self, at_least: u32) -> u32 {
         self.0.clock.update(|clock| clock.max(at_least));
         self.0.clock.get()
@@ -180,7 +213,8 @@ impl sealed::Ordered for &Stream {
 impl Scope {
     /// Gives an event that happens when all that is in `stream` now is complete.
     pub fn record(self, stream: impl OrderedStream) -> Event {
-        let event = Event(Handle::create(sys::create_event, stream.advance(0)));
+        let token = token!(sys::check::record_event(stream.token()));
+        let event = Event(Handle::create(sys::create_event, stream.advance(0), token));
         // SAFETY: this thread made both handles, and still owns them.
         if event.0.raw.is_some_and(|event| !unsafe { sys::record_event(event, stream.raw()) }) {
             admission::close_epoch();
@@ -190,6 +224,10 @@ impl Scope {
 
     /// Makes all that goes into `stream` from now on wait for `event`. The caller does not wait.
     pub fn wait_event(self, stream: impl OrderedStream, event: &Event) {
+        on_cpu! {
+            let _role = sys::Role::Scheduler.assume();
+            sys::check::wait_event(stream.token(), event.0.token);
+        }
         stream.advance(event.0.clock.get());
         // SAFETY: this thread made both handles, and still owns them.
         let waits = |event| admission::take_for_runtime() && unsafe { sys::wait_event(stream.raw(), event) };

@@ -8,6 +8,8 @@ use bytemuck::Pod;
 
 use super::deque::Entry;
 use super::tasks::{Brood, Exchange, News};
+use crate::sys::check::{Fork, Token};
+use crate::sys::{on_cpu, token};
 
 /// The two closures of one call of `recurse`.
 pub trait Recursion: Copy + Send + 'static {
@@ -88,13 +90,14 @@ pub struct Item<T> {
     pub link: Link,
     /// The place of its root.
     pub root: u32,
+    pub fork: Fork,
     pub task: T,
 }
 
 impl<T: Pod> Entry for Item<T> {
     #[inline(always)]
     fn none() -> Self {
-        Self { link: Link::NONE, root: 0, task: T::zeroed() }
+        Self { link: Link::NONE, root: 0, fork: Fork::NONE, task: T::zeroed() }
     }
 
     #[inline(always)]
@@ -111,6 +114,12 @@ pub struct Head {
     pub root: u32,
     /// How many links lead to this cell.
     pub awaited: u32,
+    /// The task, as the checker knows it.
+    pub strand: Token,
+}
+
+impl Head {
+    pub const NONE: Self = Self { link: Link::NONE, root: 0, awaited: 0, strand: Token::NONE };
 }
 
 #[repr(C, align(16))]
@@ -126,6 +135,7 @@ pub struct Progress<T, V> {
     pub waits: bool,
     /// The children that it has made, if it waits.
     pub brood: Brood<T>,
+    pub fork: Fork,
     /// Whether it has stopped its recursion.
     pub stops: bool,
     /// Its own, or the one that it has stopped with.
@@ -147,6 +157,7 @@ impl<R: Recursion> Cell<R> {
         news: News<R::Value>,
     ) -> Progress<R::Task, R::Value> {
         let exchange = Exchange::new(news, head.awaited > 0);
+        on_cpu!(let running = crate::sys::check::Strand::resume(head.strand, crate::sys::Role::Body););
         // SAFETY: the caller's promise, and a call stays in its cell until it is dropped.
         let polled = exchange.poll(unsafe { Pin::new_unchecked(&mut (*cell).call) });
         let (brood, stops) = (exchange.brood.get(), exchange.stops.get());
@@ -163,6 +174,10 @@ impl<R: Recursion> Cell<R> {
             // SAFETY: as above, and nothing leads to the cell any more.
             unsafe { (&raw mut (*cell).call).drop_in_place() };
         }
-        Progress { waits, brood, stops, value, forks: exchange.forks.get() }
+        let fork = token!(Fork::of_tasks(brood.len));
+        on_cpu!(if waits {
+            running.keep();
+        });
+        Progress { waits, brood, fork, stops, value, forks: exchange.forks.get() }
     }
 }

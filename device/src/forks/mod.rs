@@ -3,6 +3,8 @@
 mod cell;
 mod chunks;
 mod deque;
+#[cfg(not(target_arch = "nvptx64"))]
+mod direct;
 mod lending;
 mod pool;
 mod run;
@@ -24,7 +26,7 @@ use crate::abi::{Captured, Grid};
 use crate::children::stream::Place;
 use crate::runtime::Scope;
 use crate::runtime::kernel::Kernel;
-use crate::sys;
+use crate::sys::{self, on_cpu, token};
 use crate::tuning::BLOCK_WORKERS;
 use crate::warp::WARP_SIZE;
 
@@ -72,10 +74,11 @@ impl Scope {
 
     #[inline(always)]
     fn start_root<R: Recursion>(self, task: R::Task, recursion: R) {
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         let room = reserve_root::<R>(self);
         if !room.is_null() {
             // SAFETY: the room is this thread's.
-            unsafe { room.write(Root::new(recursion, task)) };
+            unsafe { room.write(Root::new(recursion, task, token!(sys::check::Fork::of_root()))) };
         }
     }
 }
@@ -96,6 +99,13 @@ fn reserve_root<R: Recursion>(scope: Scope) -> *mut Root<R> {
 /// The bounds leave a thread all the registers that it wants: fewer workers are faster than ones that spill.
 #[kernel(max_threads = 256, min_blocks = 1)]
 fn workers<R: Recursion>(_scope: Scope, run: Captured<Run>) {
+    on_cpu!(if sys::is_direct() {
+        if crate::thread::first() {
+            // SAFETY: as below, and there the run has one worker.
+            unsafe { direct::run::<R>(run.0) };
+        }
+        return;
+    });
     if own_number() < run.0.workers() {
         // SAFETY: `reserve_root` launched this grid for this run, whose roots are all written by now.
         unsafe { Worker::<R>::run(run.0) };

@@ -9,6 +9,8 @@ use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::runtime::{Scope, failure};
 use crate::sharing::gifts::{MAX_WORKERS, Requests};
 use crate::sharing::site::{self, Room, Site};
+use crate::sys::check::Fork;
+use crate::sys::on_cpu;
 use crate::tuning::{BYTES_PER_WORKER, WORKERS};
 
 #[repr(C, align(16))]
@@ -18,12 +20,13 @@ pub struct Root<R: Recursion> {
     /// Not 0 once a task has stopped the recursion. The first to do so writes `last_word`.
     pub is_stopped: u32,
     pub last_word: R::Value,
+    pub fork: Fork,
 }
 
 impl<R: Recursion> Root<R> {
     #[inline(always)]
-    pub fn new(recursion: R, task: R::Task) -> Self {
-        Self { recursion, task, is_stopped: 0, last_word: R::Value::zeroed() }
+    pub fn new(recursion: R, task: R::Task, fork: Fork) -> Self {
+        Self { recursion, task, is_stopped: 0, last_word: R::Value::zeroed(), fork }
     }
 }
 
@@ -76,6 +79,7 @@ pub unsafe fn reserve_root<R: Recursion>(
         let workers = (u32::from(scope.multiprocessors) * WORKERS)
             .min(pool::bytes() / BYTES_PER_WORKER)
             .clamp(1, MAX_WORKERS);
+        on_cpu!(let workers = if crate::sys::is_direct() { 1 } else { workers };);
         let zeros = size_of::<Counts>() as u32 + Requests::BIT_BYTES;
         let Some(memory) = Pool::allocate(u64::from(zeros + 4 * workers)) else { return false };
         // SAFETY: it was just allocated, in whole lines of 128 bytes.

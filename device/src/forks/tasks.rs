@@ -13,7 +13,7 @@ use bytemuck::Pod;
 
 use super::values::Values;
 use crate::reduction::Reducer;
-use crate::sys;
+use crate::sys::{self, on_cpu};
 
 /// Lets the body of [`Scope::recurse`](crate::Scope::recurse) fork tasks of type `T`, whose values are `V`s.
 ///
@@ -58,6 +58,7 @@ impl<T: Pod, V: Pod> Tasks<T, V> {
                     is_new = false;
                     exchange.brood.set(Brood { first, second, len: 2, is_pair: true, has_more: false });
                 } else if exchange.takes_news(Cause::Pair) {
+                    on_cpu!(sys::check::join(););
                     return Poll::Ready(exchange.news.pair);
                 }
                 Poll::Pending
@@ -99,6 +100,9 @@ impl<T: Pod, V: Pod> Tasks<T, V> {
                     exchange.brood.set(Brood { first, second, len, is_pair: false, has_more });
                     return Poll::Pending;
                 }
+                on_cpu!(if !exchange.is_waiting {
+                    sys::check::join();
+                });
                 if exchange.is_waiting { Poll::Pending } else { Poll::Ready(R::result(total)) }
             },
         )

@@ -2,9 +2,10 @@
 
 use bytemuck::Pod;
 
+use crate::memory;
+use crate::sys::{self, on_cpu};
 use crate::tuning::BLOCK_WORKERS;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
-use crate::{memory, sys, thread};
 
 /// The values that some lanes have [laid out](Self::lay_out) last, or one that is too large for that.
 #[derive(Clone, Copy)]
@@ -21,7 +22,8 @@ impl<V: Pod> Values<V> {
     fn slot(lane: u32) -> *mut V {
         let slots =
             sys::static_shared::<Self, [[V; WARP_SIZE as usize]; BLOCK_WORKERS as usize]>().cast::<V>();
-        let worker = thread::thread_idx_x() / WARP_SIZE % BLOCK_WORKERS;
+        // A task's own code gets here, in which the checker would refuse `thread::thread_idx_x`.
+        let worker = sys::thread_idx()[0] / WARP_SIZE % BLOCK_WORKERS;
         slots.wrapping_add((worker * WARP_SIZE + lane) as usize)
     }
 
@@ -36,7 +38,7 @@ impl<V: Pod> Values<V> {
         }
     }
 
-    /// Unless values [travel](Self::TRAVEL), `lanes` has at most the caller, whose value is `own`.
+    /// Unless values [travel](Self::TRAVEL), as none do on the quick CPU device, `lanes` has at most the caller, whose value is `own`.
     #[inline(always)]
     pub fn of(lanes: u32, own: V) -> Self {
         Self { lanes, own }
@@ -51,6 +53,9 @@ impl<V: Pod> Iterator for Values<V> {
         (self.lanes != 0).then_some(())?;
         let lane = self.lanes.trailing_zeros();
         self.lanes &= self.lanes - 1;
+        on_cpu!(if sys::is_direct() {
+            return Some(self.own);
+        });
         // SAFETY: one of the warp's slots, and any bits are a value.
         Some(if Self::TRAVEL { unsafe { memory::load::<V, true>(Self::slot(lane)) } } else { self.own })
     }

@@ -9,6 +9,10 @@ pub mod kernel;
 #[cfg_attr(target_arch = "nvptx64", path = "panic/gpu.rs")]
 mod panic;
 mod scope;
+#[cfg(not(target_arch = "nvptx64"))]
+mod spread;
 
 pub use panic::{fail, out_of_bounds};
 pub use scope::Scope;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use spread::spread;

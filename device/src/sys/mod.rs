@@ -1,4 +1,5 @@
-//! The one place where a GPU and the CPU back end differ. Both halves offer the same items.
+//! The one place where a GPU and the CPU back end differ. Both halves offer the same items, but for the CPU's hooks,
+//! which stand inside [`on_cpu!`].
 //!
 //! An address in shared memory is whatever the back end's shared loads take: on a GPU, an offset
 //! into the block's window. `shared_to_generic` makes a pointer of it.
@@ -17,6 +18,42 @@ use core::sync::atomic::Ordering;
 pub use cpu::*;
 #[cfg(target_arch = "nvptx64")]
 pub use gpu::*;
+
+/// Statements that only the CPU back end compiles, so that its hooks cannot change a GPU's code.
+#[cfg(not(target_arch = "nvptx64"))]
+macro_rules! on_cpu {
+    ($($code:tt)*) => { $($code)* };
+}
+#[cfg(target_arch = "nvptx64")]
+macro_rules! on_cpu {
+    ($($code:tt)*) => {};
+}
+pub(crate) use on_cpu;
+
+/// A token from the CPU back end's checker, which a GPU does not ask for.
+macro_rules! token {
+    ($asked:expr) => {{
+        #[cfg(not(target_arch = "nvptx64"))]
+        let token = $asked;
+        #[cfg(target_arch = "nvptx64")]
+        let token = $crate::sys::check::Token::NONE;
+        token
+    }};
+}
+pub(crate) use token;
+
+/// What travels with work for the CPU back end's checker. Here it takes no room.
+#[cfg(target_arch = "nvptx64")]
+pub mod check {
+    #[derive(Clone, Copy)]
+    pub struct Token;
+
+    impl Token {
+        pub const NONE: Self = Self;
+    }
+
+    pub type Fork = Token;
+}
 
 /// What a load or a store moves at once.
 ///

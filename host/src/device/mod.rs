@@ -51,9 +51,7 @@ impl Device {
     /// open is an error.
     pub fn auto() -> Result<Self> {
         match Self::cuda() {
-            Err(reason @ (Error::NoDriver { .. } | Error::NoGpu { .. })) => {
-                Ok(Self::on_cpu(None, Some(reason)))
-            }
+            Err(reason @ (Error::NoDriver { .. } | Error::NoGpu { .. })) => Ok(Self::instead_of_gpu(reason)),
             opened => opened,
         }
     }

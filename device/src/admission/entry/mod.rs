@@ -12,9 +12,9 @@ use super::gate;
 use crate::abi::{ArgList, Header};
 use crate::runtime::kernel::{Kernel, ParamsOf};
 use crate::runtime::{Scope, failure};
-use crate::sys;
+use crate::sys::{self, on_cpu};
 
-/// Runs one thread of `K`.
+/// Runs one thread of `K`. On the CPU back end it goes on with the block's next, for as long as none has waited.
 ///
 /// # Safety
 ///
@@ -33,13 +33,23 @@ pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     if !runs {
         return;
     }
-    sys::guard(
-        #[inline(always)]
-        || K::run(Scope::new(header.settings), K::Args::unpack(params.args)),
-        |file, line, message| failure::record_panic(file, line, message, None),
-    );
-    if traced {
-        // SAFETY: a traced grid has an arena.
-        unsafe { FrameRef::of(&header) }.stamp_end();
+    #[cfg_attr(
+        target_arch = "nvptx64",
+        expect(clippy::never_loop, reason = "only the CPU back end goes round")
+    )]
+    loop {
+        sys::guard(
+            #[inline(always)]
+            || K::run(Scope::new(header.settings), K::Args::unpack(params.args)),
+            |file, line, message| failure::record_panic(file, line, message, None),
+        );
+        if traced {
+            // SAFETY: a traced grid has an arena.
+            unsafe { FrameRef::of(&header) }.stamp_end();
+        }
+        on_cpu!(if sys::go_straight_on() {
+            continue;
+        });
+        return;
     }
 }

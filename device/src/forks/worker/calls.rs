@@ -10,7 +10,8 @@ use crate::forks::tasks::{Brood, Cause, News};
 use crate::forks::values::Values;
 use crate::forks::{chunks, lending};
 use crate::sharing::is_whole_warp;
-use crate::sys;
+use crate::sys::check::Fork;
+use crate::sys::{self, on_cpu};
 use crate::tuning::{AMPLE_TASKS, AMPLE_TASKS_WITH_ASKERS, BUSY_LANES, MOVED_CELL_BYTES};
 use crate::warp::{self, FULL_MASK};
 
@@ -52,12 +53,14 @@ impl<R: Recursion> Worker<R> {
     /// A lane with a task must have a spare, and a free `cell` that is the spare or will be moved there.
     #[inline(always)]
     unsafe fn start(&mut self, item: Item<R::Task>, cell: *mut Cell<R>) -> Option<bool> {
-        let mut head = Head { link: item.link, root: item.root, awaited: 0 };
+        let mut head = Head { link: item.link, root: item.root, ..Head::NONE };
         // SAFETY: the caller's promise, and a root's closures do not change.
         unsafe {
             if item.is_some() {
                 self.started = self.started.wrapping_add(1);
+                on_cpu!(let running = item.fork.strand(0).enter(sys::Role::Body););
                 (&raw mut (*cell).call).write((*self.root(item.root)).recursion.call(item.task));
+                on_cpu!(head.strand = running.keep(););
             }
             let waits = self.advance(item.is_some(), cell, self.spare, &mut head, News::of(Cause::Start))?;
             if waits {
@@ -99,6 +102,7 @@ impl<R: Recursion> Worker<R> {
                 match link.is(Kind::Loan) {
                     true => lending::answer(self.run.pool, link, self.value),
                     false => {
+                        on_cpu!(let _running = (*root).fork.last_closure().enter(sys::Role::Body););
                         (*root).recursion.finish(if link.is_void() { (*root).last_word } else { self.value })
                     }
                 }
@@ -132,7 +136,7 @@ impl<R: Recursion> Worker<R> {
         // This also orders the cell's earlier writes, which may be another lane's.
         Values::lay_out(self.value);
 
-        let mut head = Head { link: Link::NONE, root: 0, awaited: 0 };
+        let mut head = Head::NONE;
         let mut news = News {
             terms: Values::of(heard & !makers, self.value),
             wants_more: heard & makers != 0,
@@ -192,12 +196,12 @@ impl<R: Recursion> Worker<R> {
     ) -> Option<bool> {
         let mut waits = false;
         loop {
-            let mut brood = Brood::none();
+            let (mut brood, mut fork) = (Brood::none(), Fork::NONE);
             if is_due {
                 // SAFETY: the caller's promise.
                 let progress = unsafe { Cell::poll(cell, head, news) };
                 self.joins = self.joins.wrapping_add(progress.forks);
-                (waits, brood) = (progress.waits, progress.brood);
+                (waits, brood, fork) = (progress.waits, progress.brood, progress.fork);
                 if progress.stops {
                     self.stop(*head, progress.value);
                 } else if !waits {
@@ -205,7 +209,7 @@ impl<R: Recursion> Worker<R> {
                 }
             }
             is_whole_warp().then_some(())?;
-            is_due = self.push_children(brood, place, head.root)?;
+            is_due = self.push_children(brood, fork, place, head.root)?;
             if sys::is_never(is_due) || !warp::any(FULL_MASK, is_due) {
                 return Some(waits);
             }
@@ -227,13 +231,13 @@ impl<R: Recursion> Worker<R> {
 
     /// True for a lane whose fork is to make more children at once. With tasks enough, it waits below those it has made.
     #[inline(always)]
-    fn push_children(&mut self, brood: Brood<R::Task>, parent: u32, root: u32) -> Option<bool> {
+    fn push_children(&mut self, brood: Brood<R::Task>, fork: Fork, parent: u32, root: u32) -> Option<bool> {
         if sys::is_never(brood.len > 0) || !warp::any(FULL_MASK, brood.len > 0) {
             return Some(false);
         }
         let ample = if self.has_seen_askers { AMPLE_TASKS_WITH_ASKERS } else { AMPLE_TASKS };
         let (pool, must_wait) = (self.run.pool, brood.has_more && self.tasks.len() >= ample);
-        let item = |kind, task| move || Item { link: Link::new(parent, kind), root, task };
+        let item = |kind, task| move || Item { link: Link::new(parent, kind), root, fork, task };
         let (first, second) =
             if brood.is_pair { (Kind::First, Kind::Second) } else { (Kind::Term, Kind::Term) };
         self.tasks.reserve::<3>(pool)?;

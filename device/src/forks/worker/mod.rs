@@ -155,7 +155,9 @@ impl<R: Recursion> Worker<R> {
         let root = self.run.root::<R>(first + warp::lane_id());
         let place = self.run.pool.place_of(root);
         // SAFETY: a root's task does not change.
-        Item { link: Link::new(place, Kind::Root), root: place, task: unsafe { (*root).task } }
+        unsafe {
+            Item { link: Link::new(place, Kind::Root), root: place, fork: (*root).fork, task: (*root).task }
+        }
     }
 
     /// Sees that each lane which `needs` a spare cell has one.

@@ -10,9 +10,10 @@ use core::mem::MaybeUninit;
 use core::panic::Location;
 use core::sync::atomic::Ordering;
 
-pub use dynpar_cpu::Entry;
 #[cfg(not(test))]
 use dynpar_cpu::thread as cpu;
+pub use dynpar_cpu::thread::{Role, go_straight_on, is_direct, spread};
+pub use dynpar_cpu::{Entry, check};
 pub use memory::*;
 pub use runtime::*;
 
@@ -107,8 +108,9 @@ pub fn active_mask(instance: usize) -> u32 {
 /// What `value` is in lane `source`, or in this lane if that one is gone.
 pub fn shuffle<T: Copy>(mask: u32, value: MaybeUninit<T>, source: u32) -> MaybeUninit<T> {
     let address = (&raw const value).expose_provenance() as u64;
-    let [low, high] =
-        [address as u32, (address >> 32) as u32].map(|half| cpu::shuffle(mask, half, source % 32));
+    // Only an address of a value of this size may come back, whatever the other lanes wait in.
+    let shuffle = |half| cpu::tagged_shuffle(size_of::<T>() as u32, mask, half, source % 32);
+    let [low, high] = [address as u32, (address >> 32) as u32].map(shuffle);
     let theirs = core::ptr::with_exposed_provenance::<MaybeUninit<T>>(
         (u64::from(high) << 32 | u64::from(low)) as usize,
     );
@@ -162,7 +164,7 @@ pub fn require_kernel() {
 
 /// Says whether the calling thread is in the code between steps, where it may not touch what steps write.
 pub fn set_between_steps(is_between: bool) {
-    cpu::set_flag(is_between);
+    if is_between { Role::BetweenSteps } else { Role::Scheduler }.take_over();
 }
 
 /// Stands before each use of memory that a step may write.
@@ -170,9 +172,13 @@ pub fn set_between_steps(is_between: bool) {
 #[inline]
 pub fn require_step() {
     assert!(
-        !(cpu::in_kernel() && cpu::flag()),
+        Role::current() != Some(Role::BetweenSteps),
         "every thread of a team runs the code between steps, so it cannot use what steps write; put this in `once`"
     );
+}
+
+pub fn cores() -> u32 {
+    dynpar_cpu::Machine::workers() as u32
 }
 
 pub fn is_unwinding() -> bool {
@@ -180,7 +186,9 @@ pub fn is_unwinding() -> bool {
 }
 
 /// Runs a thread's body, and gives `report` the file, line and message of a panic in it.
+#[inline]
 pub fn guard(body: impl FnOnce(), report: impl FnOnce(&str, u32, &str)) {
+    let _thread = check::thread().enter(Role::Kernel);
     if let Some(panic) = cpu::catch_panic(body) {
         report(&panic.file, panic.line, &panic.message);
     }

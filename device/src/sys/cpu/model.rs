@@ -244,13 +244,13 @@ pub(super) mod thread {
         grid_dim() -> [u32; 3] = [block().blocks, 1, 1];
         block_scratch() -> *mut u8 = block().context;
         lane() -> u32 = 0;
-        flag() -> bool = false;
         clock_ns() -> u64 = 1;
         pause() -> () = loom::thread::yield_now();
         barrier(predicate: bool, site: usize) -> u32 = predicate.into();
         active_mask(site: usize) -> u32 = 1;
         ballot(mask: u32, predicate: bool) -> u32 = predicate.into();
         shuffle(mask: u32, value: u32, source: u32) -> u32 = if source == 0 { value } else { 0 };
+        tagged_shuffle(tag: u32, mask: u32, value: u32, source: u32) -> u32 = shuffle(mask, value, source);
         sync_warp(mask: u32) -> () = ();
         is_local_or_shared(address: *const u8) -> bool = false;
     }
@@ -260,10 +260,10 @@ pub(super) mod thread {
     /// # Safety
     ///
     /// As for the function that it stands in for.
-    pub unsafe fn launch(launch: Launch, stream: Stream) {
+    pub unsafe fn launch_as(token: dynpar_cpu::check::Token, launch: Launch, stream: Stream) {
         if !is_running() {
             // SAFETY: the caller's promise.
-            return unsafe { dynpar_cpu::thread::launch(launch, stream) };
+            return unsafe { dynpar_cpu::thread::launch_as(token, launch, stream) };
         }
         fence(Release);
         with(|execution| execution.launch_counter.clone()).unwrap().fetch_add(1, Relaxed);

@@ -2,7 +2,7 @@
 
 use dynpar_cpu::{Launch, Stream};
 
-use super::{Entry, cpu};
+use super::{Entry, check, cpu};
 use crate::sys::{RawAttribute, RawGrid, RawStream, Refusal, Resources};
 
 const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
@@ -22,7 +22,7 @@ pub fn address_of(entry: Entry) -> *const () {
 
 /// # Safety
 ///
-/// `entry` must be a kernel's, and `fill` must write its parameter, of at most `bytes` bytes.
+/// `entry` must be a kernel's, or what the checker gave for one, and `fill` must write its parameter, of at most `bytes` bytes.
 pub unsafe fn launch(
     entry: *const (),
     grid: RawGrid,
@@ -33,10 +33,15 @@ pub unsafe fn launch(
     let (RawGrid { blocks, threads, shared_bytes }, (name, bytes)) = (grid, name_and_bytes());
     let mut params = vec![0_u128; bytes.div_ceil(16)];
     fill(params.as_mut_ptr().cast());
+    let (entry, token) = check::launched(entry);
     // SAFETY: the caller's promise.
     unsafe {
         let entry = core::mem::transmute::<*const (), Entry>(entry);
-        cpu::launch(Launch { entry, blocks, threads, shared_bytes, params, name }, stream_of(stream));
+        cpu::launch_as(
+            token,
+            Launch { entry, blocks, threads, shared_bytes, params, name },
+            stream_of(stream),
+        );
     }
     Ok(())
 }

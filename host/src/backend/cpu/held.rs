@@ -37,7 +37,7 @@ enum Work {
         count: u64,
     },
     Transfer(Transfer),
-    Launch(Vec<Prepared>),
+    Launch(Prepared),
 }
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Backlog {
                         let machine = &mut *lock(&cpu.machine);
                         machine.set_pending_limit(free_slots);
                         // SAFETY: the caller of `launch` vouched for the run, until the work is done.
-                        let result = grids.iter().try_for_each(|grid| unsafe { grid.run(machine) });
+                        let result = unsafe { grids.run(machine) };
                         free_slots -= machine.peak_pending();
                         result
                     }
@@ -91,7 +91,7 @@ impl Backlog {
 
 impl Held {
     pub fn new() -> Self {
-        Self { cpu: Cpu::new(None), backlog: Arc::default() }
+        Self { cpu: Cpu::new(dynpar_cpu::Mode::Scheduled, None), backlog: Arc::default() }
     }
 }
 
@@ -227,7 +227,7 @@ impl Code for Held {
 
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
         // SAFETY: the caller vouches for the parameters.
-        let grids = calls.iter().map(|call| unsafe { Prepared::new(call) }).collect::<Result<_>>()?;
+        let grids = unsafe { Prepared::new(calls) }?;
         HeldQueue::of(queue).add(Work::Launch(grids))
     }
 }

@@ -1,9 +1,9 @@
 //! Runs a launch on the CPU's model of a GPU.
 
-use std::panic::resume_unwind;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
-use dynpar_cpu::{DEFAULT_PENDING_LIMIT, Launch, MAX_COOPERATIVE_THREADS, Machine};
+use dynpar_cpu::{Cause, DEFAULT_PENDING_LIMIT, Launch, MAX_COOPERATIVE_THREADS, Machine, Mode};
 
 use crate::backend::{Call, Code, Native, Queue};
 use crate::runtime::lock;
@@ -14,23 +14,40 @@ const DEFAULT_HEAP_BYTES: u64 = 8 << 20;
 /// The device, and equally each of its queues and modules.
 #[derive(Clone)]
 pub(crate) struct Cpu {
+    mode: Mode,
     seed: Option<u64>,
     /// Held by kernels and by copies, which would otherwise race across host threads.
     pub(super) machine: Arc<Mutex<Machine>>,
     pub(super) limits: Arc<Mutex<(u32, u64)>>,
+    /// Set once a kernel could not be stopped. It may use any of the device's memory, so none is freed or used again.
+    pub(super) runaway: Arc<OnceLock<Error>>,
 }
 
 impl Cpu {
-    pub fn new(seed: Option<u64>) -> Self {
+    pub fn new(mode: Mode, seed: Option<u64>) -> Self {
         let mut machine = Machine::new();
         machine.set_seed(seed);
+        machine.set_mode(mode);
         let limits = Arc::new(Mutex::new((DEFAULT_PENDING_LIMIT, DEFAULT_HEAP_BYTES)));
-        Self { seed, machine: Arc::new(Mutex::new(machine)), limits }
+        Self { mode, seed, machine: Arc::new(Mutex::new(machine)), limits, runaway: Arc::default() }
+    }
+
+    /// The machine, once no kernel is running.
+    pub(super) fn idle(&self) -> Result<MutexGuard<'_, Machine>> {
+        let machine = lock(&self.machine);
+        self.runaway.get().cloned().map_or(Ok(machine), Err)
+    }
+
+    pub fn set_time_limit(&self, limit: Option<Duration>) -> Result<()> {
+        // SAFETY: `launch` notes a kernel that runs on.
+        unsafe { self.idle()?.set_time_limit(limit) };
+        Ok(())
     }
 
     pub(super) fn name(&self) -> String {
         match self.seed {
             Some(seed) => format!("CPU (seed {seed})"),
+            None if self.mode == Mode::Checked => "CPU (checked)".into(),
             None => format!("CPU ({} threads)", Machine::workers()),
         }
     }
@@ -50,54 +67,54 @@ impl Code for Cpu {
     }
 
     unsafe fn launch(&self, _: &dyn Queue, calls: &[Call]) -> Result<()> {
-        let machine = &*lock(&self.machine);
+        let machine = self.idle()?;
         // SAFETY: the caller vouches for the parameters and the run.
-        calls.iter().try_for_each(|call| unsafe { Prepared::new(call)?.run(machine) })
+        let result = unsafe { Prepared::new(calls)?.run(&machine) };
+        if let Err(error @ Error::Fault(fault)) = &result
+            && matches!(fault.cause, Cause::TimeLimit { has_stopped: false, .. })
+        {
+            self.runaway.get_or_init(|| error.clone());
+        }
+        result
     }
 }
 
-/// A call with a copy of its parameter.
+/// The calls of one host launch, with copies of their parameters.
 pub(super) struct Prepared {
-    launch: Launch,
+    launches: Vec<Launch>,
+    /// Then there is only one.
     cooperative: bool,
 }
 
 impl Prepared {
     /// # Safety
     ///
-    /// The call's parameter must be live.
-    pub unsafe fn new(call: &Call) -> Result<Self> {
-        let Native { entry, name, .. } =
-            call.native.ok_or(Error::NeedsGpu { what: "a launch by entry name" })?;
-        let mut params = vec![0_u128; call.param_bytes.div_ceil(16)];
-        let Call { grid, cooperative, .. } = *call;
-        let (blocks, threads) = (grid.blocks.into(), grid.threads.into());
-        // SAFETY: a Rust kernel has one parameter of this size.
-        unsafe { params.as_mut_ptr().cast::<u8>().copy_from(call.params[0].cast(), call.param_bytes) };
-        let launch = Launch { entry, blocks, threads, shared_bytes: grid.shared_bytes, params, name };
-        Ok(Self { launch, cooperative })
+    /// The calls' parameters must be live.
+    pub unsafe fn new(calls: &[Call]) -> Result<Self> {
+        let prepare = |call: &Call| {
+            let Native { entry, name, .. } =
+                call.native.ok_or(Error::NeedsGpu { what: "a launch by entry name" })?;
+            let mut params = vec![0_u128; call.param_bytes.div_ceil(16)];
+            let (blocks, threads) = (call.grid.blocks.into(), call.grid.threads.into());
+            // SAFETY: a Rust kernel has one parameter of this size.
+            unsafe { params.as_mut_ptr().cast::<u8>().copy_from(call.params[0].cast(), call.param_bytes) };
+            Ok(Launch { entry, blocks, threads, shared_bytes: call.grid.shared_bytes, params, name })
+        };
+        let cooperative = calls.iter().any(|call| call.cooperative);
+        Ok(Self { launches: calls.iter().map(prepare).collect::<Result<_>>()?, cooperative })
     }
 
     /// # Safety
     ///
-    /// The kernel must be sound to run with its parameter.
+    /// The kernels must be sound to run with their parameters.
     pub unsafe fn run(&self, machine: &Machine) -> Result<()> {
         // SAFETY: the caller's promise.
-        without_stealing(|| unsafe {
+        let result = unsafe {
             match self.cooperative {
-                true => machine.run_cooperative(&self.launch),
-                false => machine.run(std::slice::from_ref(&self.launch)),
+                true => self.launches.iter().try_for_each(|launch| machine.run_cooperative(launch)),
+                false => machine.run(&self.launches),
             }
-        })
-        .map_err(|fault| Error::Fault(Box::new(fault)))
+        };
+        result.map_err(|fault| Error::Fault(Box::new(fault)))
     }
-}
-
-/// A rayon worker that waits for the machine's pool runs other jobs of its own pool meanwhile. One that
-/// used this device would then wait for the locks that its own thread holds.
-fn without_stealing<R: Send>(run: impl FnOnce() -> R + Send) -> R {
-    if rayon::current_thread_index().is_none() {
-        return run();
-    }
-    std::thread::scope(|scope| scope.spawn(run).join()).unwrap_or_else(|panic| resume_unwind(panic))
 }

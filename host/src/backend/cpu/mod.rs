@@ -43,8 +43,14 @@ impl Driver for Cpu {
         match unsafe { alloc(layout) } as u64 {
             0 => Err(Error::OutOfMemory { bytes }),
             address => {
-                // SAFETY: it was allocated with this layout, and is freed once.
-                Ok(Memory::new(address, bytes, move || unsafe { dealloc(address as *mut u8, layout) }))
+                let runaway = self.runaway.clone();
+                let free = move || {
+                    if runaway.get().is_none() {
+                        // SAFETY: it was allocated with this layout, and is freed once.
+                        unsafe { dealloc(address as *mut u8, layout) }
+                    }
+                };
+                Ok(Memory::new(address, bytes, free))
             }
         }
     }
@@ -124,14 +130,14 @@ impl Queue for Cpu {
     }
 
     unsafe fn copy(&self, target: u64, source: u64, bytes: u64) -> Result<()> {
-        let _idle = lock(&self.machine);
+        let _idle = self.idle()?;
         // SAFETY: the caller vouches for both ranges, and no kernel is running.
         unsafe { std::ptr::copy(source as *const u8, target as *mut u8, bytes as usize) };
         Ok(())
     }
 
     unsafe fn fill(&self, target: u64, bytes: u64, pattern: Pattern) -> Result<()> {
-        let _idle = lock(&self.machine);
+        let _idle = self.idle()?;
         // SAFETY: the caller vouches for the range and its alignment, and no kernel is running.
         unsafe {
             match pattern {

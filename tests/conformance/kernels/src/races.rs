@@ -1,4 +1,4 @@
-//! Kernels that use one worklist with no order between them.
+//! Kernels that use one worklist, or one counter, with no order between them.
 
 use dynpar_device::prelude::*;
 
@@ -64,4 +64,21 @@ pub fn push_from_the_body(scope: Scope, levels: u32, list: Worklist<u32>, counts
             list.push(nth + 1);
         }
     });
+}
+
+/// Each thread takes 1 from `left[0]` and from a counter of its block, and marks what it found in each.
+#[kernel]
+pub fn count_down(left: SliceMut<u32>, found: SliceMut<u32>, signed: SliceMut<i64>, float: SliceMut<f32>) {
+    let in_block = shared_array![u32; 1];
+    if thread::first_in_block() {
+        in_block.set(0, thread::block_dim_x());
+    }
+    thread::sync_threads();
+    bump(found, left.at(0).fetch_sub(1, Ordering::Relaxed) - 1);
+    bump(found, in_block.at(0).fetch_sub(1, Ordering::AcqRel) - 1);
+    left.at(1).fetch_sub(3, Ordering::Release);
+    signed.at(0).fetch_sub(-5, Ordering::Relaxed);
+    signed.at(1).fetch_sub(i64::MIN, Ordering::Relaxed);
+    float.at(0).fetch_sub(0.25, Ordering::Relaxed);
+    float.at(1).fetch_sub(f32::from_bits(1), Ordering::Relaxed);
 }

@@ -6,12 +6,26 @@ use dynpar::{Error, Grid, Result};
 use crate::harness::*;
 
 pub const CASES: &[Case] = &[
+    case!(subtractions_are_atomic),
     case!(racing_pushes_are_run_or_reported),
     case!(a_second_body_from_the_same_line_is_refused),
     case!(a_body_may_push_through_the_list),
     case!(a_repair_keeps_what_a_later_launch_pushed).unseeded(),
     case!(stale_views_are_always_refused).unseeded(),
 ];
+
+fn subtractions_are_atomic(rig: &Rig) -> Result<()> {
+    let (blocks, threads) = (5, 77);
+    let all = blocks * threads;
+    let (mut left, mut found) = (rig.upload(&[all, 0])?, rig.counters(all)?);
+    let (mut signed, mut float) = (rig.upload(&[-1_i64, 1])?, rig.upload(&[1.0_f32, 0.0])?);
+    rig.run::<count_down>(Grid::new(blocks, threads), (&mut left, &mut found, &mut signed, &mut float))?;
+    assert_eq!(left.to_vec()?, [0, (3 * all).wrapping_neg()]);
+    assert_each(&found, |at| if at < threads { 1 + blocks } else { 1 });
+    assert_eq!(signed.to_vec()?, [5 * i64::from(all) - 1, i64::MIN + 1]);
+    assert_eq!(float.to_vec()?, [1.0 - 0.25 * all as f32, -f32::from_bits(all)]);
+    Ok(())
+}
 
 fn racing_pushes_are_run_or_reported(rig: &Rig) -> Result<()> {
     let (mut list, mut counts) = (rig.worklist(8 * 40 * 128)?, rig.counters(2)?);

@@ -16,6 +16,7 @@ pub struct Case {
     pub run: fn(&Rig) -> Result<()>,
     pub only: Option<Backend>,
     pub seeds: &'static [u64],
+    pub needs_scheduler: bool,
     pub is_alone: bool,
     /// Why it cannot hold in kernels that Rust-CUDA compiled.
     pub stock_only: Option<&'static str>,
@@ -24,7 +25,16 @@ pub struct Case {
 
 impl Case {
     pub const fn new(path: &'static str, run: fn(&Rig) -> Result<()>) -> Self {
-        Self { path, run, only: None, seeds: &[1, 2], is_alone: false, stock_only: None, prints: None }
+        Self {
+            path,
+            run,
+            only: None,
+            seeds: &[1, 2],
+            needs_scheduler: false,
+            is_alone: false,
+            stock_only: None,
+            prints: None,
+        }
     }
 
     pub fn name(&self) -> &'static str {
@@ -35,9 +45,14 @@ impl Case {
         Self { only: Some(backend), ..self }
     }
 
-    /// The CPU back end runs it once, and not again under each seed.
+    /// The CPU back end does not run it again under each seed.
     pub const fn unseeded(self) -> Self {
         Self { seeds: &[], ..self }
+    }
+
+    /// It looks at how work was shared out, which the quick CPU device does in its own way.
+    pub const fn needs_scheduler(self) -> Self {
+        Self { needs_scheduler: true, ..self }
     }
 
     /// It needs a fresh process, and leaves that unfit for other cases.
@@ -54,8 +69,8 @@ impl Case {
         Self { stock_only: Some(reason), ..self }
     }
 
-    /// It must print exactly these lines, in any order.
+    /// It must print exactly these lines, in any order. So it runs only once.
     pub const fn prints(self, lines: &'static [&'static str]) -> Self {
-        Self { prints: Some(lines), ..self.unseeded() }
+        Self { prints: Some(lines), ..self.unseeded().needs_scheduler() }
     }
 }

@@ -40,7 +40,7 @@ impl Verdict {
 }
 
 pub fn serve(cases: &[&Case], backend: Backend) -> ExitCode {
-    let device = if backend == Backend::Cuda { Device::cuda() } else { Ok(Device::cpu()) };
+    let device = if backend == Backend::Cuda { Device::cuda() } else { Ok(Device::cpu_scheduled()) };
     let rig = match device.and_then(|device| Rig::new(&device)) {
         Ok(rig) => rig,
         Err(error) => {
@@ -68,9 +68,10 @@ pub fn serve(cases: &[&Case], backend: Backend) -> ExitCode {
 
 fn run(case: &Case, rig: &Rig) -> Result<()> {
     (case.run)(rig)?;
-    for &seed in case.seeds.iter().filter(|_| !rig.is_gpu()) {
-        note(format_args!("seed {seed}"));
-        let rig = Rig::new(&Device::cpu_seeded(seed))?;
+    let quick = (!case.needs_scheduler).then(Device::cpu);
+    for device in case.seeds.iter().copied().map(Device::cpu_seeded).chain(quick).filter(|_| !rig.is_gpu()) {
+        note(device.name());
+        let rig = Rig::new(&device)?;
         (case.run)(&rig)?;
         rig.synchronize()?;
     }
