@@ -48,16 +48,20 @@ pub(crate) fn lead<R: Send + 'static>(
 ) -> Result<Option<R>, Cause> {
     let leader = take_leader().map_err(|error| Cause::Resources(error.to_string()))?;
     let ((sender, receiver), started) = (mpsc::channel(), Instant::now());
-    leader.spawn(move || _ = sender.send(catch_unwind(AssertUnwindSafe(|| work(started)))));
+    leader.spawn(move || {
+        let result = catch_unwind(AssertUnwindSafe(|| work(started)));
+        // It stays so for good if a kernel's thread was abandoned while it unwound.
+        _ = sender.send((result, std::thread::panicking()));
+    });
     let result = receiver.recv_timeout(limit).ok();
     let mut leaders = LEADERS.lock().unwrap_or_else(PoisonError::into_inner);
     match result {
-        Some(_) => leaders.idle.push(leader),
-        None => leaders.count -= 1,
+        Some((_, false)) => leaders.idle.push(leader),
+        _ => leaders.count -= 1,
     }
     drop(leaders);
     LEADER_IS_IDLE.notify_one();
-    Ok(result.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic))))
+    Ok(result.map(|(result, _)| result.unwrap_or_else(|panic| resume_unwind(panic))))
 }
 
 /// Has a helper run `work`, whenever one is free. That may be never.

@@ -1,10 +1,11 @@
 //! Runs CUDA-style grids, and the grids they launch, on the CPU.
 //!
-//! A [`Machine`] spreads blocks over a thread pool. The threads of a block are coroutines on one
+//! A [`Machine`] spreads blocks over the cores. The threads of a block are coroutines on one
 //! operating-system thread, and switch where they wait for each other; under a seed, also at atomics.
 //! Kernels reach their indices, barriers, shared memory and child launches through [`thread`].
 //!
-//! Where a GPU would hang or go wrong in silence, the run ends with a [`Fault`].
+//! Where a GPU would hang or go wrong in silence, the run ends with a [`Fault`]. The crate also holds the checker
+//! behind `dynpar`'s `Device::cpu_checked`.
 //!
 //! ```
 //! use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -40,7 +41,7 @@ mod grid;
 mod launch;
 mod machine;
 mod panic;
-mod role;
+mod status;
 pub mod thread;
 
 pub use check::{AccessKind, Element, Place, Race};

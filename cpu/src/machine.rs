@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::check::{self, Token};
 use crate::choices::Choices;
 use crate::grid::{self, Pool};
-use crate::role::Style;
+use crate::status::{CHECKED, COUNTS, DIRECT};
 use crate::{Cause, Fault, Launch, crew};
 
 /// CUDA's default limit on pending device launches.
@@ -46,7 +46,8 @@ pub enum Mode {
 #[derive(Clone)]
 pub(crate) struct Run {
     pub pool: Pool,
-    pub style: Style,
+    /// Bits of each thread's status.
+    pub style: u32,
     started: Instant,
     time_limit: Option<Duration>,
 }
@@ -157,9 +158,12 @@ impl Machine {
         if is_checked && !choices.is_shuffled() {
             choices = Choices::new(Some(0));
         }
-        let counts = choices.is_shuffled() || time_limit.is_some();
-        let style =
-            Style { is_direct: self.mode == Mode::Direct && !choices.is_shuffled(), is_checked, counts };
+        let counts = if choices.is_shuffled() || time_limit.is_some() { COUNTS } else { 0 };
+        let style = match self.mode {
+            Mode::Direct if !choices.is_shuffled() => counts | DIRECT,
+            Mode::Checked => counts | CHECKED,
+            _ => counts,
+        };
         let limit = time_limit.unwrap_or(Duration::MAX);
         let result = crew::lead(limit.saturating_add(GRACE), move |started| {
             let run = |token| work(&Run { pool, style, started, time_limit }, choices, token);

@@ -7,33 +7,45 @@ use std::any::TypeId;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::block::{Barrier, Collective, Family, RunningBlock};
+use crate::block::{Barrier, Collective, Family, RunningBlock, outside_kernel};
 use crate::check::Token;
 use crate::launch::{Job, position};
 pub use crate::panic::Panicked;
-use crate::role::status;
 #[doc(hidden)]
-pub use crate::role::{Assumed, Role};
+pub use crate::status::{Assumed, Role};
+use crate::status::{CHECKED, COUNTS, DIRECT, IN_CLOSURE, OUTSIDE, SHAPED, Status, has_any, status};
 use crate::{Cause, Launch, Stream};
 
 /// Whether the caller is a thread of a grid.
 #[inline]
 pub fn in_kernel() -> bool {
-    Role::current().is_some()
+    !has_any(OUTSIDE)
 }
 
 /// Whether the caller's machine lets loops and recursions go round the scheduler.
 #[doc(hidden)]
 #[inline]
 pub fn is_direct() -> bool {
-    status(|status| status.style.get().is_direct)
+    has_any(DIRECT)
 }
 
 /// Whether it checks its kernels.
 #[doc(hidden)]
 #[inline]
 pub fn is_checked() -> bool {
-    status(|status| status.style.get().is_checked)
+    has_any(CHECKED)
+}
+
+/// Whether a use of memory that changes needs more than a bounds check.
+#[doc(hidden)]
+#[inline]
+pub fn is_watched() -> bool {
+    has_any(OUTSIDE | CHECKED | COUNTS | Role::BetweenSteps as u32)
+}
+
+#[inline]
+fn in_kernel_status<R>(look: impl FnOnce(&Status) -> R) -> R {
+    if in_kernel() { status(look) } else { outside_kernel() }
 }
 
 /// Ends the calling thread and makes the caller the block's next, if that has not started and is to run now. An entry
@@ -41,37 +53,49 @@ pub fn is_checked() -> bool {
 #[doc(hidden)]
 #[inline]
 pub fn go_straight_on() -> bool {
-    RunningBlock::with(RunningBlock::go_straight_on)
+    status(|status| {
+        let next = status.thread.get() + 1;
+        let goes_on = next < status.straight.get();
+        if goes_on {
+            status.thread.set(next);
+        }
+        goes_on
+    })
 }
 
 /// The thread's index in its block.
 #[inline]
 pub fn thread_idx() -> [u32; 3] {
-    RunningBlock::with(|block| position(block.caller() as u64, block.block_dim))
+    #[cold]
+    #[inline(never)]
+    fn shaped() -> [u32; 3] {
+        in_kernel_status(|status| position(status.thread.get().into(), status.block_dim.get()))
+    }
+    if has_any(OUTSIDE | SHAPED) { shaped() } else { [status(|status| status.thread.get()), 0, 0] }
 }
 
 /// The block's index in its grid.
 #[inline]
 pub fn block_idx() -> [u32; 3] {
-    RunningBlock::with(|block| block.block_idx)
+    in_kernel_status(|status| status.block_idx.get())
 }
 
 /// The threads in each block.
 #[inline]
 pub fn block_dim() -> [u32; 3] {
-    RunningBlock::with(|block| block.block_dim)
+    in_kernel_status(|status| status.block_dim.get())
 }
 
 /// The blocks in the grid.
 #[inline]
 pub fn grid_dim() -> [u32; 3] {
-    RunningBlock::with(|block| block.grid_dim)
+    in_kernel_status(|status| status.grid_dim.get())
 }
 
 /// The thread's index in its warp.
 #[inline]
 pub fn lane() -> u32 {
-    RunningBlock::with(|block| block.caller() as u32 % 32)
+    in_kernel_status(|status| status.thread.get() % 32)
 }
 
 /// Nanoseconds on a clock that all grids share. Never 0.
@@ -107,8 +131,13 @@ pub fn pause() {
 /// before each atomic operation.
 #[inline]
 pub fn interleave() {
-    if status(|status| status.style.get().counts) {
+    #[cold]
+    #[inline(never)]
+    fn count() {
         RunningBlock::with(RunningBlock::interleave);
+    }
+    if has_any(COUNTS) {
+        count();
     }
 }
 
@@ -144,7 +173,7 @@ pub fn sync_warp(mask: u32) {
 #[inline]
 fn collect(kind: Collective, mask: u32, value: u32, source: u32) -> u32 {
     // The scheduler follows what it is shuffled, so it must never meet a user's closure.
-    let kind = kind.tagged(Role::current().is_some_and(Role::is_closure).into());
+    let kind = kind.tagged(has_any(IN_CLOSURE).into());
     RunningBlock::with(|block| block.wait(|all, me| all.collect(me, kind, mask, value, source)))
 }
 
@@ -258,7 +287,8 @@ pub fn wait_event(stream: Stream, event: u64) {
 /// Runs `body`, and returns its panic if it has one. Nothing is printed.
 #[inline]
 pub fn catch_panic(body: impl FnOnce()) -> Option<Panicked> {
-    RunningBlock::with(|_| crate::panic::catch(body))
+    in_kernel_status(|_| ());
+    crate::panic::catch(body)
 }
 
 /// Ends the calling thread. It unwinds to the nearest [`catch_panic`], which reports nothing.

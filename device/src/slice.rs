@@ -161,6 +161,24 @@ macro_rules! views {
             #[inline(always)]
             #[track_caller]
             pub fn get(self, index: u32) -> T {
+                on_cpu!(if matches!(Access::$access, Access::ReadWrite) && sys::is_watched() {
+                    return self.get_apart(index);
+                });
+                self.get_here(index)
+            }
+
+            /// With all that the CPU back end watches for out of the way, the usual `get` has one test.
+            #[cfg(not(target_arch = "nvptx64"))]
+            #[cold]
+            #[inline(never)]
+            #[track_caller]
+            fn get_apart(self, index: u32) -> T {
+                self.get_here(index)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn get_here(self, index: u32) -> T {
                 if matches!(Access::$access, Access::ReadWrite) {
                     sys::require_step();
                 }
@@ -301,6 +319,24 @@ impl<T: Pod> SliceMut<T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(self, index: u32, value: T) {
+        on_cpu!(if sys::is_watched() {
+            return self.set_apart(index, value);
+        });
+        self.set_here(index, value);
+    }
+
+    /// As `get_apart`.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn set_apart(self, index: u32, value: T) {
+        self.set_here(index, value);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn set_here(self, index: u32, value: T) {
         sys::require_step();
         check_index(index, self.len);
         // SAFETY: just checked.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use corosensei::{Coroutine, CoroutineResult};
 
-pub(crate) use running::{Family, RunningBlock};
+pub(crate) use running::{Family, RunningBlock, outside_kernel};
 pub(crate) use schedule::{Barrier, Stop};
 use stack::ThreadStack;
 pub(crate) use warp::Collective;

@@ -14,8 +14,8 @@ use crate::choices::Choices;
 use crate::grid::{Frontier, GridId, SharedTree, Tree};
 use crate::launch::Job;
 use crate::machine::Run;
-use crate::role::{Role, Style, status};
-use crate::{Cause, Fault};
+use crate::status::{self, OUTSIDE, Role, SHAPED, status};
+use crate::{Cause, Fault, Launch};
 
 /// How many atomics and waits pass between two looks at the clock, under a time limit.
 const CLOCK_GAP: u32 = 1024;
@@ -37,8 +37,6 @@ pub(crate) struct RunningBlock {
     launch: Option<Arc<Job>>,
     pub family: Family,
     pub block_idx: [u32; 3],
-    pub block_dim: [u32; 3],
-    pub grid_dim: [u32; 3],
     pub schedule: RefCell<Schedule>,
     pub memory: RefCell<SharedMemory>,
     /// The checker's block, while that many of its threads have yet to join it.
@@ -46,8 +44,8 @@ pub(crate) struct RunningBlock {
     stream: RefCell<Frontier>,
     /// The thread that runs, or is to run next.
     thread: Cell<Option<usize>>,
-    /// The block's threads while they run one after another, unseen by the schedule. It is 0 once any has waited.
-    straight: Cell<usize>,
+    /// What `Status::straight` is to be when the block first runs.
+    straight: Cell<u32>,
     /// The lowest and highest addresses of the running thread's stack.
     pub stack: Cell<(usize, usize)>,
     yielder: Cell<*const Yielder<(), Option<usize>>>,
@@ -62,7 +60,7 @@ pub(crate) struct Entered(());
 impl Drop for Entered {
     fn drop(&mut self) {
         CURRENT.set(ptr::null());
-        status(|status| (status.role.set(None), status.style.set(Style::default())));
+        status::set_bits(OUTSIDE);
     }
 }
 
@@ -74,8 +72,6 @@ impl RunningBlock {
             launch: None,
             family: Family::Cooperative,
             block_idx: [0; 3],
-            block_dim: [0; 3],
-            grid_dim: [0; 3],
             schedule: RefCell::default(),
             memory: RefCell::default(),
             forming: Cell::new(None),
@@ -93,9 +89,9 @@ impl RunningBlock {
         if !self.launch.as_ref().is_some_and(|last| Arc::ptr_eq(last, launch)) {
             self.launch = Some(launch.clone());
         }
-        (self.block_idx, self.block_dim, self.grid_dim) = (block_idx, launch.threads, launch.blocks);
+        self.block_idx = block_idx;
         (self.family, self.forming) = (family, Cell::new(None));
-        self.straight.set(if choices.is_shuffled() { 0 } else { launch.thread_count() as usize });
+        self.straight.set(if choices.is_shuffled() { 0 } else { launch.thread_count() as u32 });
         self.schedule.get_mut().begin(launch.thread_count() as usize, choices);
         self.until_switch.set(self.schedule.get_mut().draw_gap());
         self.memory.get_mut().begin(launch.shared_bytes);
@@ -107,7 +103,14 @@ impl RunningBlock {
     /// `self` must outlive the guard, and the guard must be dropped.
     pub unsafe fn enter(&self) -> Entered {
         CURRENT.set(self);
-        status(|status| (status.role.set(Some(Role::Kernel)), status.style.set(self.run.style)));
+        let Launch { blocks, threads, .. } = **self.job();
+        status(|status| {
+            status.bits.set(self.run.style | if threads[1..] == [1, 1] { 0 } else { SHAPED });
+            status.straight.set(self.straight.take());
+            status.block_idx.set(self.block_idx);
+            status.block_dim.set(threads);
+            status.grid_dim.set(blocks);
+        });
         Entered(())
     }
 
@@ -133,30 +136,27 @@ impl RunningBlock {
     /// The calling thread's number in its block.
     #[inline]
     pub fn caller(&self) -> usize {
-        self.thread.get().unwrap_or(0)
+        status(|status| status.thread.get() as usize)
     }
 
     /// Chooses the thread to run next.
     #[inline]
     pub fn advance(&self) {
-        self.thread.set(self.schedule.borrow_mut().next());
+        self.pass_to(self.schedule.borrow_mut().next());
     }
 
-    /// Ends the caller and becomes the next thread, if that needs no schedule.
     #[inline]
-    pub fn go_straight_on(&self) -> bool {
-        let next = self.caller() + 1;
-        if next < self.straight.get() {
-            self.thread.set(Some(next));
-        }
-        next < self.straight.get()
+    fn pass_to(&self, next: Option<usize>) {
+        self.thread.set(next);
+        status(|status| status.thread.set(next.unwrap_or(0) as u32));
     }
 
     /// The schedule, once it has heard of the threads that ran without it.
     #[inline]
     fn caught_up(&self) -> RefMut<'_, Schedule> {
         let mut schedule = self.schedule.borrow_mut();
-        if self.straight.take() > 0 {
+        if status(|status| status.straight.take()) > 0 {
+            self.thread.set(Some(self.caller()));
             schedule.skip_to(self.caller());
         }
         schedule
@@ -196,13 +196,13 @@ impl RunningBlock {
             schedule.next()
         };
         if next != Some(caller) {
-            self.thread.set(next);
-            let (yielder, role, mut strand) = (self.yielder.get(), Role::current(), Strand::default());
+            self.pass_to(next);
+            let (yielder, bits, mut strand) = (self.yielder.get(), status::bits(), Strand::default());
             strand.trade_places();
             // SAFETY: it is the running coroutine's, and lives on that coroutine's stack.
             unsafe { (*yielder).suspend(Some(caller)) };
             strand.trade_places();
-            status(|status| status.role.set(role));
+            status::set_bits(bits);
             self.yielder.set(yielder);
         }
         self.schedule.borrow().result(caller)
@@ -225,7 +225,7 @@ impl RunningBlock {
         if self.until_clock.get() > 0 || std::thread::panicking() { Ok(()) } else { self.run.check_time() }
     }
 
-    #[inline(never)]
+    #[inline]
     pub fn interleave(&self) {
         match self.until_switch.get() {
             0 => self.count_time().unwrap_or_else(|cause| self.abandon(cause)),
@@ -271,6 +271,6 @@ impl RunningBlock {
 
 #[cold]
 #[track_caller]
-fn outside_kernel() -> ! {
+pub(crate) fn outside_kernel() -> ! {
     panic!("this function works only inside a kernel; launch the kernel instead of calling its code")
 }

@@ -137,7 +137,10 @@ fn plain(target: &Target, operation: Operation, site: &'static Location<'static>
     judge(|checker, strand| match strand.allows_races {
         // It is a relaxed atomic, and so takes part in what fences order.
         true => checker.atomic(strand, target, operation, Relaxed, site),
-        false => checker.visit(strand, target, how, site),
+        false => {
+            let site = strand.blamed.take().unwrap_or(site);
+            checker.visit(strand, target, how, site)
+        }
     });
 }
 
@@ -174,6 +177,12 @@ impl Checker {
         }
         Ok(())
     }
+}
+
+/// Says that the running strand's next `get` or `set` is made for the user's call at `site`.
+#[inline]
+pub fn blame(site: &'static Location<'static>) {
+    with_strand(|_, strand| strand.blamed = Some(site));
 }
 
 /// Notes that the block has taken a pointer to its shared memory.

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use foldhash::HashMap;
+
 use super::clock::Clock;
 use super::family::Family;
 use super::grids::Block;
@@ -24,8 +26,8 @@ pub(super) struct ForkState {
 }
 
 /// Phases that follow each other, once the caller's grid and its other work are complete.
-#[derive(Clone, Copy)]
-pub struct Run(Token);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Run(usize);
 
 /// One of a run's phases. It ends when a strand of any other starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +46,7 @@ pub(super) struct RunState {
     family: Rc<Family>,
     current: Option<(Phase, Rc<Family>, Clock)>,
     phases: u32,
+    parked: HashMap<u32, Strand>,
 }
 
 impl Fork {
@@ -137,7 +140,7 @@ impl Checker {
     /// The phase's family and its strands' clock.
     fn phase(&mut self, run: Run, phase: Phase) -> Option<(Rc<Family>, Clock)> {
         let now = self.tick();
-        let run = self.runs.get_mut(run.0)?;
+        let run = self.runs.get_mut(&run)?;
         if run.current.as_ref().is_none_or(|(current, ..)| *current != phase) {
             if run.current.is_none() {
                 run.family.learn_alone(&run.after.done(now));
@@ -153,17 +156,41 @@ impl Checker {
 }
 
 impl Run {
-    /// A run that the running strand starts.
+    /// The run of the worklist at `address`.
     #[inline]
-    pub fn start() -> Self {
-        let token = with_strand(|checker, strand| {
+    pub fn of_list(address: usize) -> Self {
+        Self(address)
+    }
+
+    /// A run of steps that no other has been. No list lies at an odd address.
+    #[inline]
+    pub fn of_steps() -> Self {
+        Self(with(|checker| 2 * checker.tick() as usize + 1).unwrap_or(1))
+    }
+
+    /// Notes that the running strand starts it.
+    #[inline]
+    pub fn start(self) -> Self {
+        with_strand(|checker, strand| {
             let after = strand.work().clone();
             let mut family = Family::new(Some(&after), Label::None, Clock::default());
             family.outside_run = Some(after.outside_run.as_ref().unwrap_or(&after).clone());
-            let family = Rc::new(family);
-            checker.runs.insert(RunState { caller: strand.caller(), after, family, current: None, phases: 0 })
+            let (caller, family, parked) = (strand.caller(), Rc::new(family), HashMap::default());
+            checker.runs.insert(self, RunState { caller, after, family, current: None, phases: 0, parked });
         });
-        Self(token.unwrap_or_default())
+        self
+    }
+
+    /// Keeps the strand of an index until it is [taken back](Self::unpark).
+    #[inline]
+    pub fn park(self, index: u32, strand: Strand) {
+        with(|checker| checker.runs.get_mut(&self)?.parked.insert(index, strand));
+    }
+
+    /// The strand that was last parked for `index`.
+    #[inline]
+    pub fn unpark(self, index: u32) -> Strand {
+        with(|checker| checker.runs.get_mut(&self)?.parked.remove(&index)).flatten().unwrap_or_default()
     }
 
     /// A strand of `phase`, with its index if it has one.

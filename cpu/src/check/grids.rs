@@ -11,9 +11,10 @@ use super::clock::{Clock, Time};
 use super::family::Family;
 use super::node::{Hold, Label};
 use super::report::{Caller, Group, Kind, Member};
-use super::strand::{State, Strand};
+use super::strand::{Running, State, Strand};
 use super::{Checker, Token, with, with_strand};
 use crate::block::RunningBlock;
+use crate::thread::Role;
 
 /// Threads that share barriers and shared memory: a block of a grid, or a block while it runs one task.
 pub(crate) struct Block {
@@ -156,10 +157,10 @@ impl Block {
     }
 }
 
-/// The strand of a thread that is about to run its kernel. The scheduler's own grids have none.
-#[inline]
-pub fn thread() -> Strand {
-    Block::join(Checker::begin_block)
+/// Starts the strand of a thread that is about to run its kernel. The scheduler's own grids have none.
+#[cold]
+pub fn thread() -> Running {
+    Block::join(Checker::begin_block).enter(Role::Kernel)
 }
 
 /// Notes a launch of the kernel at `entry`. Gives what the scheduler must keep in its place, which [`launched`] takes.

@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-pub use self::accesses::{Allowed, Target, allow_races, atomic, expose_shared, read, write};
+pub use self::accesses::{Allowed, Target, allow_races, atomic, blame, expose_shared, read, write};
 pub use self::bodies::{Fork, Phase, Run, join};
 use self::clock::Time;
 pub(crate) use self::grids::Block;
@@ -91,7 +91,7 @@ struct Checker {
     streams: Table<Rc<grids::Stream>>,
     events: Table<grids::Event>,
     forks: Table<bodies::ForkState>,
-    runs: Table<bodies::RunState>,
+    runs: HashMap<Run, bodies::RunState>,
     kept: Table<Box<State>>,
     /// When each grid that runs recursions started its first root.
     recursions: HashMap<Family, Time>,
@@ -143,14 +143,18 @@ fn with_strand<R>(change: impl FnOnce(&mut Checker, &mut State) -> R) -> Option<
 /// Ends the run if `check` finds a fault.
 #[inline]
 fn judge(check: impl FnOnce(&mut Checker, &mut State) -> Result<(), Fault>) {
-    let cause = with_strand(|checker, strand| {
-        let fault =
-            check(checker, strand).err().filter(|_| !checker.has_panicked && !std::thread::panicking())?;
-        Some(checker.found.insert(fault).cause.clone())
-    });
-    if let Some(cause) = cause.flatten() {
-        RunningBlock::with(|block| block.abandon(cause));
+    let found = with_strand(|checker, strand| check(checker, strand).err().filter(|_| !checker.has_panicked));
+    if let Some(fault) = found.flatten().filter(|_| !std::thread::panicking()) {
+        report(fault);
     }
+}
+
+/// Ends the run.
+#[cold]
+fn report(fault: Fault) -> ! {
+    let cause = fault.cause.clone();
+    with(|checker| checker.found = Some(fault));
+    RunningBlock::with(|block| block.abandon(cause))
 }
 
 fn fault(place: Place, cause: impl FnOnce(Box<Place>) -> Cause) -> Fault {

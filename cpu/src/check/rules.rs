@@ -3,22 +3,34 @@
 use std::panic::Location;
 
 use super::ordering::{Arrival, Party};
-use super::{fault, is_checked, judge};
+use super::{fault, is_checked, judge, report, with_strand};
 use crate::Cause;
+use crate::status::{self, CHECKED};
 use crate::thread::{self, Role};
 
-/// Whether a user's thread is using `what` in a checked run. A body that does so ends the run.
+/// Ends a checked run if a body is using `what`.
+#[inline]
+#[track_caller]
+fn refuse_in_body(what: &'static str) {
+    #[cold]
+    #[track_caller]
+    fn refuse(what: &'static str) -> ! {
+        let site = Location::caller();
+        let found = with_strand(|_, strand| fault(strand.place(site), |place| Cause::InBody { what, place }));
+        report(found.expect("every body of a checked run has a strand"))
+    }
+    let both = CHECKED | Role::Body as u32;
+    if status::bits() & both == both {
+        refuse(what);
+    }
+}
+
+/// Whether a user's thread is using `what` in a checked run.
 #[inline]
 #[track_caller]
 fn is_users(what: &'static str) -> bool {
-    #[inline(never)]
-    fn ask(what: &'static str, site: &'static Location<'static>) -> bool {
-        if Role::current() == Some(Role::Body) {
-            judge(|_, strand| Err(fault(strand.place(site), |place| Cause::InBody { what, place })));
-        }
-        matches!(Role::current(), Some(Role::Kernel | Role::BlockTask))
-    }
-    is_checked() && ask(what, Location::caller())
+    refuse_in_body(what);
+    is_checked() && status::has_any(Role::Kernel as u32 | Role::BlockTask as u32)
 }
 
 #[track_caller]
@@ -35,14 +47,14 @@ fn require_none(missing: u32, what: &'static str) {
 #[inline]
 #[track_caller]
 pub fn thread_index() {
-    is_users("a thread index");
+    refuse_in_body("a thread index");
 }
 
 /// Stands before a warp operation that needs no lane in particular.
 #[inline]
 #[track_caller]
 pub fn vote() {
-    is_users("a warp operation");
+    refuse_in_body("a warp operation");
 }
 
 /// Stands before one that takes values from the lanes that `sources` gives for the caller's own. A lane that `mask`
@@ -50,10 +62,14 @@ pub fn vote() {
 #[inline]
 #[track_caller]
 pub fn shuffle(mask: u32, sources: impl FnOnce(u32) -> u32) {
-    if is_users("a warp operation") {
-        let (lane, mask) = (thread::lane(), mask | 1 << thread::lane());
+    #[inline(never)]
+    #[track_caller]
+    fn require(mask: u32, sources: u32) {
         let absent = mask & !thread::ballot(mask, true);
-        require_none(if absent & sources(lane) == 0 { 0 } else { absent.count_ones() }, "the warp operation");
+        require_none(if absent & sources == 0 { 0 } else { absent.count_ones() }, "the warp operation");
+    }
+    if is_users("a warp operation") {
+        require(mask | 1 << thread::lane(), sources(thread::lane()));
     }
 }
 

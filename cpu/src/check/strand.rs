@@ -39,6 +39,8 @@ pub(super) struct State {
     pub own_stream: OnceCell<Rc<Stream>>,
     pub fences: Option<Box<Fences>>,
     pub allows_races: bool,
+    /// The user's line for the next access, which the library makes for it.
+    pub blamed: Option<&'static Location<'static>>,
 }
 
 impl Strand {
@@ -55,6 +57,7 @@ impl Strand {
             own_stream,
             fences,
             allows_races,
+            blamed: None,
         })))
     }
 

@@ -12,7 +12,7 @@ use core::sync::atomic::Ordering;
 
 #[cfg(not(test))]
 use dynpar_cpu::thread as cpu;
-pub use dynpar_cpu::thread::{Role, go_straight_on, is_direct, spread};
+pub use dynpar_cpu::thread::{Role, go_straight_on, is_direct, is_watched, spread};
 pub use dynpar_cpu::{Entry, check};
 pub use memory::*;
 pub use runtime::*;
@@ -172,7 +172,7 @@ pub fn set_between_steps(is_between: bool) {
 #[inline]
 pub fn require_step() {
     assert!(
-        Role::current() != Some(Role::BetweenSteps),
+        !Role::BetweenSteps.is_current(),
         "every thread of a team runs the code between steps, so it cannot use what steps write; put this in `once`"
     );
 }
@@ -188,7 +188,7 @@ pub fn is_unwinding() -> bool {
 /// Runs a thread's body, and gives `report` the file, line and message of a panic in it.
 #[inline]
 pub fn guard(body: impl FnOnce(), report: impl FnOnce(&str, u32, &str)) {
-    let _thread = check::thread().enter(Role::Kernel);
+    let _thread = check::is_checked().then(check::thread);
     if let Some(panic) = cpu::catch_panic(body) {
         report(&panic.file, panic.line, &panic.message);
     }
