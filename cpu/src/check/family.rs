@@ -67,6 +67,8 @@ impl Family {
 impl Drop for Family {
     /// As for a node.
     fn drop(&mut self) {
+        // It is one of those above.
+        self.outside_run = None;
         let mut parent = self.parent.take();
         while let Some(mut family) = parent.and_then(Rc::into_inner) {
             parent = family.parent.take();

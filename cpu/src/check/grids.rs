@@ -160,7 +160,9 @@ impl Block {
 /// Starts the strand of a thread that is about to run its kernel. The scheduler's own grids have none.
 #[cold]
 pub fn thread() -> Running {
-    Block::join(Checker::begin_block).enter(Role::Kernel)
+    let strand = Block::join(Checker::begin_block);
+    let role = if strand.is_empty() { Role::Scheduler } else { Role::Kernel };
+    strand.enter(role)
 }
 
 /// Notes a launch of the kernel at `entry`. Gives what the scheduler must keep in its place, which [`launched`] takes.

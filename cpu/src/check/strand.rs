@@ -61,6 +61,10 @@ impl Strand {
         })))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Lets it run a user's code, until the result is dropped or [left](Running::leave).
     #[inline]
     pub fn enter(mut self, role: Role) -> Running {

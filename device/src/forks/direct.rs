@@ -143,7 +143,10 @@ impl<R: Recursion> Worker<'_, R> {
             let all = (self.shared.bytes.fetch_add(self.bytes, Relaxed) + self.bytes).max(0) as u64;
             self.bytes = 0;
             outcome_word!(peak_task_bytes).fetch_max(all, Relaxed);
-            pool::require_room(all)?;
+            if all > pool::bytes().into() {
+                pool::run_out();
+                return None;
+            }
         }
         Some(())
     }

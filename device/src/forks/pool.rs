@@ -75,19 +75,18 @@ pub fn has_run_out() -> bool {
 fn take(bytes: u64, begins_run: bool) -> Option<u32> {
     let bytes = bytes.next_multiple_of(128);
     let place = Account(outcome_word!(task_account)).take(bytes, begins_run);
-    require_room(place + bytes)?;
+    if place + bytes > self::bytes().into() {
+        run_out();
+        return None;
+    }
     Some(place as u32)
 }
 
-/// Fails the launch unless so many bytes fit.
+/// Fails the launch.
 #[inline(always)]
-pub fn require_room(bytes: u64) -> Option<()> {
-    if bytes > self::bytes().into() {
-        outcome_word!(task_memory_full).store(1, Relaxed);
-        failure::raise_alarm();
-        return None;
-    }
-    Some(())
+pub fn run_out() {
+    outcome_word!(task_memory_full).store(1, Relaxed);
+    failure::raise_alarm();
 }
 
 /// The whole warp calls it, and all lanes get the same place.

@@ -43,7 +43,10 @@ fn a_panic_is_not_hidden_by_the_faults_that_follow_from_it() {
 
 #[kernel]
 fn stuck(scope: Scope, bed: Bed) {
-    while !bed.is_sound {
+    if bed.is_sound {
+        return;
+    }
+    loop {
         match bed.len {
             0 => _ = bed.data.get(0),
             1 => thread::sync_threads(),
