@@ -261,3 +261,14 @@ pub const STATUS_NAPS: u32 = 8;
 
 /// An idle worker's sleep between looks. A longer one leaves busy workers more of the memory system, and delays gifts.
 pub const IDLE_NANOS: u32 = 200;
+
+// The quick CPU device.
+
+/// How many times `warp_range` a range may be and still run on its own thread, and the least that a core takes of a
+/// longer one. Handing a part over costs about as much as a thousand cheap indices.
+#[cfg(not(target_arch = "nvptx64"))]
+pub const DIRECT_PART: u32 = 4;
+
+/// The most parts of one range, for each core. More even out indices of unlike cost.
+#[cfg(not(target_arch = "nvptx64"))]
+pub const DIRECT_PARTS_PER_CORE: u32 = 8;

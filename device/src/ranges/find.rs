@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use super::job::Job;
 use crate::runtime::Scope;
+use crate::sys::on_cpu;
 use crate::tuning::LONE_TESTS;
 
 /// No range holds this index.
@@ -26,6 +27,8 @@ pub fn begin_search<P: Fn(u32) -> bool, F>(
     then: F,
 ) -> (Range<u32>, Find<P, F>) {
     let (end, mut found) = (range.end.min(range.start.saturating_add(LONE_TESTS)), NONE);
+    // The checker wants a strand for each index.
+    on_cpu!(let end = if crate::sys::check::is_checked() { 0 } else { end };);
     while range.start < end && found == NONE {
         found = if test(range.start) { range.start } else { NONE };
         range.start += 1;

@@ -5,6 +5,8 @@
 
 mod child;
 mod count;
+#[cfg(not(target_arch = "nvptx64"))]
+mod direct;
 mod find;
 mod group;
 mod job;
@@ -19,6 +21,8 @@ mod spans;
 mod steps;
 pub(crate) mod team;
 mod warp;
+#[cfg(not(target_arch = "nvptx64"))]
+mod watched;
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -28,13 +32,15 @@ pub use job::Remainder;
 pub(crate) use job::{Each, Job, Reduce};
 pub(crate) use steps::run_strided;
 pub(crate) use warp::run_or_enqueue;
+#[cfg(not(target_arch = "nvptx64"))]
+pub(crate) use watched::Watched;
 
 use self::job::Nested;
 use self::warp::run_on_warp;
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
 use crate::sharing::identity;
-use crate::sys;
+use crate::sys::{self, on_cpu};
 use crate::warp::FULL_MASK;
 
 impl Scope {
@@ -137,12 +143,27 @@ impl Scope {
     /// Runs a range before it returns, on the lanes that call.
     #[inline(always)]
     pub(crate) fn run_in_place<J: Job>(self, range: Range<u32>, job: J) {
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         let mask = sys::active_mask(identity::<J>() as usize);
         group::run::<J, false>(self, mask, range.start, range.end.saturating_sub(range.start), job);
     }
 
     #[inline(always)]
     fn spread<J: Job>(self, range: Range<u32>, job: J) {
+        on_cpu! {
+            if direct::run_short(self, &range, &job) {
+                return;
+            } else if sys::is_direct() && !J::NESTS {
+                return direct::spread(self, range, job);
+            }
+            let (job, _role) = (Watched::new(&range, job), sys::Role::Scheduler.assume());
+        }
+        self.schedule(range, job);
+    }
+
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+    fn schedule<J: Job>(self, range: Range<u32>, job: J) {
         let len = range.end.saturating_sub(range.start);
         match sys::active_mask(child::code::<J>() as usize) {
             // SAFETY: all 32 lanes are here, each with a job.

@@ -19,6 +19,7 @@ use crate::sharing::offer::on_one_lane;
 use crate::sharing::resident::{Signature, Team, WARPS, warp_in_block};
 use crate::sharing::{is_whole_warp, room, totals, warp_stage};
 use crate::sys::TEAM_THREADS;
+use crate::sys::on_cpu;
 use crate::tuning::{
     MANY_TURNS_SHIFT, SPARSE_STEP_SHIFT, SPARSE_WARPS_SHIFT, TEAM_RANGE_DIVISOR, TEAM_RANGE_DOUBLINGS,
 };
@@ -116,6 +117,7 @@ impl<J: Job> Loops<J> {
     /// Sees to a loop from each lane that has one.
     #[inline(always)]
     pub fn run(&self, work: Option<(Range<u32>, J)>) {
+        on_cpu!(let work = work.filter(|(range, job)| !super::direct::run_short(self.scope, range, job)););
         let (mut is_own, start, mut len, job) = match work {
             Some((range, job)) => {
                 (true, range.start, range.end.saturating_sub(range.start), MaybeUninit::new(job))

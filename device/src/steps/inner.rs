@@ -10,7 +10,7 @@ use self::sealed::Returned;
 use crate::ranges::{Each, Job, Reduce, Remainder, begin_search};
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
-use crate::sys;
+use crate::sys::{self, on_cpu};
 
 /// What the body of [`Steps::for_each`](super::Steps::for_each) gets, to make a loop and return it.
 ///
@@ -87,6 +87,12 @@ impl<J: Job> Drop for Pending<J> {
 }
 
 impl StepScope {
+    #[inline(always)]
+    fn pending(self, range: Range<u32>, job: impl Job) -> impl InnerLoop {
+        on_cpu!(let job = crate::ranges::Watched::new(&range, job););
+        Pending { scope: self.0, range, job }
+    }
+
     /// A loop that runs `body` for each index of `range`.
     ///
     /// A body that loads and then branches may return the branching half as a closure. A thread then begins several
@@ -97,7 +103,7 @@ impl StepScope {
         range: Range<u32>,
         body: impl Fn(u32) -> R + Copy + Send + 'static,
     ) -> impl InnerLoop {
-        Pending { scope: self.0, range, job: Each(body) }
+        self.pending(range, Each(body))
     }
 
     /// A loop that combines `map(index)` over `range`, and hands the result to `then`.
@@ -109,7 +115,7 @@ impl StepScope {
         reduction: R,
         then: impl Fn(T) + Copy + Send + 'static,
     ) -> impl InnerLoop {
-        Pending { scope: self.0, range, job: Reduce { map, reduction, then } }
+        self.pending(range, Reduce { map, reduction, then })
     }
 
     /// A loop that hands `then` the lowest index of `range` that passes `test`, as [`Scope::find`] does.
@@ -121,7 +127,7 @@ impl StepScope {
         then: impl Fn(Option<u32>) + Copy + Send + 'static,
     ) -> impl InnerLoop {
         let (range, job) = begin_search(range, test, then);
-        Pending { scope: self.0, range, job }
+        self.pending(range, job)
     }
 
     /// [`find`](Self::find), where `then` only hears whether there is such an index.

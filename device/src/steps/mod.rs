@@ -6,6 +6,8 @@ pub(crate) mod grid;
 mod inner;
 mod output;
 mod scan;
+#[cfg(not(target_arch = "nvptx64"))]
+mod watched;
 
 use core::ops::Range;
 
@@ -18,7 +20,7 @@ use crate::reduction::Reducer;
 use crate::runtime::Scope;
 use crate::sharing::resident::{Signature, Team, warp_in_block};
 use crate::sharing::strided;
-use crate::sys;
+use crate::sys::{self, on_cpu, token};
 use crate::warp::{self, WARP_SIZE};
 
 impl Scope {
@@ -61,9 +63,10 @@ impl Scope {
     /// A panic ends the run with its step, and so does a step past the launch's `max_levels`.
     #[inline(always)]
     pub fn steps(self, control: impl FnOnce(Steps) + Copy + Send + 'static) {
+        let run = token!(sys::check::Run::of_steps().start());
         grid::launch(self, move |scope, team| {
-            sys::set_between_steps(true);
-            control(Steps { scope, team });
+            on_cpu!(let _role = sys::Role::BetweenSteps.assume(););
+            control(Steps { scope, team, run });
         });
     }
 }
@@ -76,6 +79,8 @@ impl Scope {
 pub struct Steps {
     pub(crate) scope: Scope,
     pub(crate) team: Team,
+    #[cfg_attr(target_arch = "nvptx64", expect(dead_code, reason = "only the checker reads it"))]
+    run: sys::check::Run,
 }
 
 #[inline(always)]
@@ -120,7 +125,11 @@ impl Steps {
         B: Fn(StepScope, u32) -> W + Copy + Send + 'static,
     {
         self.enter();
-        let Self { scope, team } = self;
+        let Self { scope, team, .. } = self;
+        on_cpu! {
+            let step = self.step();
+            let body = move |scope, index: u32| step.run(index, || body(scope, index));
+        }
         if const { W::IS_LOOP } {
             let visit = move |index| body(StepScope(scope), index).take();
             // SAFETY: `enter` has gathered the warp.
@@ -145,6 +154,10 @@ impl Steps {
         reduction: R,
     ) -> T {
         self.enter();
+        on_cpu! {
+            let step = self.step();
+            let map = move |index: u32| step.run(index, || map(index));
+        }
         self.leave(reduce(self.team, self.scope, range, map, reduction))
     }
 
@@ -153,14 +166,18 @@ impl Steps {
     #[track_caller]
     pub fn once<T: Pod, B: FnOnce() -> T + Send + 'static>(self, body: B) -> T {
         self.enter();
+        on_cpu! {
+            let step = self.step();
+            let body = move || step.run(None, body);
+        }
         self.leave(self.team.broadcast(Signature::new::<B>(0, 0), body))
     }
 
     #[inline(always)]
     #[track_caller]
     fn enter(self) {
-        self.team.gather_warp();
         sys::set_between_steps(false);
+        self.team.gather_warp();
         self.team.count_step();
     }
 

@@ -1,6 +1,8 @@
 //! Steps that fill a buffer in order, with as many elements as they find.
 
 use core::ops::Range;
+#[cfg(not(target_arch = "nvptx64"))]
+use core::panic::Location;
 
 use bytemuck::Pod;
 
@@ -13,6 +15,9 @@ use crate::runtime::{self, context::outcome_word};
 use crate::sharing::resident::Signature;
 use crate::sharing::totals::Totals;
 use crate::slice::SliceMut;
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::sys::check;
+use crate::sys::on_cpu;
 use crate::thread;
 use crate::tuning::{FAIR_QUARTERS, WIDENED_LEN};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
@@ -50,7 +55,15 @@ impl Steps {
         pick: impl Fn(u32) -> Option<T> + Copy + Send + 'static,
     ) -> u32 {
         self.enter();
-        let place = |_, picked: Option<T>, at: u32| {
+        on_cpu! {
+            let (step, site) = (self.step(), Location::caller());
+            let pick = move |index| step.begin(index, || pick(index));
+        }
+        let place = |_index, picked: Option<T>, at: u32| {
+            on_cpu! {
+                let _running = step.resume(_index);
+                check::blame(site);
+            }
             if let Some(element) = picked.filter(|_| at < out.len()) {
                 out.set(at, element);
             }
@@ -111,6 +124,11 @@ impl Steps {
         F: Fn(u32) -> T + Copy + Send + 'static,
     {
         self.enter();
+        // Each call of `len` begins a strand, and the last goes on in `elements`.
+        on_cpu! {
+            let (step, site) = (self.step(), Location::caller());
+            let len = move |index| step.begin(index, || len(index));
+        }
         let (team, indices) = (self.team, len_of(&range));
         let signature = Signature::new::<E>(range.start, indices);
         // Each warp has a stretch of the indices, so one total for each says where all its elements go.
@@ -140,17 +158,22 @@ impl Steps {
                 break;
             }
             loops.run((nth < own).then(|| {
+                on_cpu!(let _running = step.resume(first + nth););
                 let element = elements(first + nth, start..start + len);
                 let write = move |at: u32| {
                     if at.wrapping_sub(start) < len {
-                        out.set(at, element(at - start));
+                        let element = element(at - start);
+                        on_cpu!(check::blame(site););
+                        out.set(at, element);
                     }
                 };
                 let pad = if len > 0 { pad } else { 0 };
-                (
+                let (range, job) = (
                     start & !pad..(start + len).checked_next_multiple_of(pad + 1).unwrap_or(start + len),
                     Each(write),
-                )
+                );
+                on_cpu!(let job = crate::ranges::Watched::new(&range, job););
+                (range, job)
             }));
         }
         if next != before + counted {

@@ -9,6 +9,7 @@ use super::{Steps, len_of};
 use crate::reduction::Reducer;
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::totals::Relay;
+use crate::sys::on_cpu;
 use crate::tuning::SCAN_BYTES;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
@@ -71,6 +72,14 @@ impl Steps {
         emit: impl Fn(u32, T) + Copy + Send + 'static,
     ) -> T {
         self.enter();
+        on_cpu! {
+            let step = self.step();
+            let map = move |index| step.begin(index, || map(index));
+            let emit = move |index, before| {
+                let _running = step.resume(index);
+                emit(index, before);
+            };
+        }
         let (map, emit) =
             (move |index| R::start(map(index)), move |index, _, before| emit(index, R::result(before)));
         self.leave(R::result(run::<T, R, _, _>(self.team, range, map, R::NOTHING, |total| total, emit)))

@@ -53,6 +53,7 @@ pub mod check {
     }
 
     pub type Fork = Token;
+    pub type Run = Token;
 }
 
 /// What a load or a store moves at once.

@@ -15,6 +15,7 @@ use crate::runtime::{Scope, context};
 use crate::sharing::resident::Team;
 use crate::sharing::warp_stage::Track;
 use crate::steps;
+use crate::sys::on_cpu;
 
 /// The bucket that a task of [`Worklist::run_buckets`] runs in.
 #[derive(Clone, Copy)]
@@ -94,6 +95,13 @@ impl<T: Pod> Worklist<T> {
     {
         if self.acquire(&visit, 0) {
             later.acquire_alone(&visit);
+            on_cpu! {
+                self.watched_run().start();
+                let visit = move |bucket: Bucket<T>, task| {
+                    let _running = bucket.level.enter_task();
+                    super::watched::watch_loop(visit(bucket, task))
+                };
+            }
             steps::grid::launch(scope, move |scope, team| {
                 enter::<T, V, 2>(team, self, |_, _| ());
                 run(team, scope, [self, later], bucket_of, visit);
@@ -128,6 +136,7 @@ fn run<T: Pod, F, R: Remainder>(
             let next = now.level;
             let sort = move |position| {
                 let task = waiting.get(position);
+                on_cpu!(let _running = next.list.enter(crate::sys::check::Phase::PutOff(waiting.level.index)););
                 let bucket = bucket_of(task);
                 match u64::from(bucket) < due {
                     true => next.push(task),

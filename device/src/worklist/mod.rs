@@ -11,6 +11,8 @@ mod ranges;
 mod resident;
 mod shape;
 mod storage;
+#[cfg(not(target_arch = "nvptx64"))]
+mod watched;
 
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -32,7 +34,8 @@ use crate::runtime::{self, Scope};
 use crate::sharing::stage;
 use crate::sharing::warp_stage::{self, Track};
 use crate::slice::SliceMut;
-use crate::{memory, sys, warp};
+use crate::sys::{self, on_cpu};
+use crate::{memory, warp};
 
 /// A view of a list of tasks, which the host makes with `Device::worklist`.
 ///
@@ -157,6 +160,7 @@ impl<T: Pod> Worklist<T> {
     pub fn push(self, task: T) {
         sys::require_kernel();
         sys::require_step();
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         let list = self.storage();
         // Lanes that push to the same list share one reservation.
         let active = sys::active_mask(0);
@@ -187,6 +191,10 @@ impl<T: Pod> Worklist<T> {
     #[inline(always)]
     #[track_caller]
     pub fn run(self, scope: Scope, body: impl Fn(Scope, Level<T>, T) + Copy + Send + 'static) {
+        on_cpu!(let body = move |scope, level: Level<T>, task| {
+            let _running = level.enter_task();
+            body(scope, level, task);
+        };);
         self.start(scope, PerThread(body));
     }
 
@@ -207,6 +215,10 @@ impl<T: Pod> Worklist<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
+        on_cpu!(let visit = move |level: Level<T>, task| {
+            let _running = level.enter_task();
+            watched::watch_loop(visit(level, task))
+        };);
         self.start(scope, PerIndex(visit));
     }
 
@@ -224,6 +236,10 @@ impl<T: Pod> Worklist<T> {
         threads: u32,
         body: impl Fn(Scope, Level<T>, T) + Copy + Send + 'static,
     ) {
+        on_cpu!(let body = move |scope, level: Level<T>, task| {
+            let _running = level.enter_block_task();
+            body(scope, level, task);
+        };);
         self.start(scope, PerBlock { threads, body });
     }
 
@@ -231,6 +247,7 @@ impl<T: Pod> Worklist<T> {
     #[track_caller]
     fn start<S: Shape<T>>(self, scope: Scope, shape: S) {
         if self.acquire(&shape, shape.threads()) {
+            on_cpu!(self.watched_run().start(););
             crew::launch(scope, self, shape, 0, None);
         }
     }
@@ -299,6 +316,7 @@ impl<T: Pod> Level<T> {
     #[track_caller]
     fn push_on(self, track: Track, task: T) {
         self.require_current();
+        on_cpu!(let _role = sys::Role::Scheduler.assume(););
         let next = self.index + 1;
         if !sys::seems_in_team(|| warp_stage::level().is_some()) {
             self.list.push_to(next, task);

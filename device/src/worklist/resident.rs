@@ -15,7 +15,8 @@ use crate::sharing::resident::{Signature, Team};
 use crate::sharing::warp_stage::{self, Outer, Track};
 use crate::slice::check_index;
 use crate::steps::Steps;
-use crate::{sys, thread, warp};
+use crate::sys::{self, on_cpu};
+use crate::{thread, warp};
 
 /// The tasks of one level, as [`Steps::levels`] gives them. They are gone when that level ends.
 #[derive(Clone, Copy)]
@@ -211,6 +212,13 @@ impl Steps {
     #[inline(always)]
     #[track_caller]
     pub fn levels<T: Pod>(self, list: Worklist<T>, mut each_level: impl FnMut(Frontier<T>)) {
+        on_cpu! {
+            let _role = sys::Role::Scheduler.assume();
+            let mut each_level = |frontier| {
+                let _role = sys::Role::BetweenSteps.assume();
+                each_level(frontier);
+            };
+        }
         let team = self.team;
         // This run may lie inside a level of another list. Volatile, what that had takes no registers meanwhile.
         let mut outer = MaybeUninit::<(Outer, *mut u32)>::uninit();

@@ -10,7 +10,7 @@ planted! {
     inner_loops, 1 x 1: Race, "the last closure of a loop", "one step";
     scan_that_looks_back, 1 x 1: Race, "of step 1";
     filter_in_place, 1 x 1: Race, "one step";
-    flat_map_in_place, 1 x 1: Race, "one step";
+    flat_map_in_place, 1 x 1: Race, "a read", "a write";
     frontier, 1 x 1: Race, "of step 2";
     warp_in_a_step, 1 x 1: InBody, "a warp operation", "step 1";
 }
