@@ -73,8 +73,9 @@ pub fn both_ways(scope: Scope, search: Bfs, frontier: Worklist<u32>, source: u32
             if edges > left / PULL_SHARE + levels.len() / PULL_SHARE {
                 all.for_each(0..levels.len(), move |scope, vertex| {
                     let (edges, is_new) = (graph.edges_of(vertex), levels.cached().get(vertex) == UNREACHED);
+                    // A neighbour may join the next level meanwhile, but neither of its values is `depth`.
                     let is_in_frontier =
-                        move |edge| levels.cached().get_or(graph.target(edge), UNREACHED) == depth;
+                        move |edge| levels.get_cached_or(graph.target(edge), UNREACHED) == depth;
                     let join = move |has_parent| {
                         if has_parent {
                             levels.set(vertex, depth + 1);

@@ -131,7 +131,8 @@ impl Picture {
         let (line, along) = (nth / (tile.pitch - 1), nth % (tile.pitch - 1));
         let across = (line / 2 + 1) * (tile.pitch / SPLIT) - 1;
         let pixel = if line % 2 == 0 { (along, across) } else { (across, along) };
-        self.if_inside(tile, pixel, |x, y| self.draw(x, y));
+        // Where two lines cross, both write the same dwell.
+        self.if_inside(tile, pixel, |x, y| allow_race(|| self.draw(x, y)));
     }
 
     /// The `nth` of the first tiles.
@@ -199,7 +200,8 @@ pub fn root_lines(picture: Picture) {
     if along < picture.size {
         let across = (thread::block_idx_y() * ROOT_PITCH).min(picture.size - 1);
         let (x, y) = if thread::block_idx_z() == 0 { (along, across) } else { (across, along) };
-        picture.draw(x, y);
+        // Where two lines cross, both write the same dwell.
+        allow_race(|| picture.draw(x, y));
     }
 }
 

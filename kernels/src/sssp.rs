@@ -34,7 +34,8 @@ impl Search for Sssp {
 
     #[inline(always)]
     fn offer(self, vertex: u32, round: u32) -> (f32, u32) {
-        (self.distances.get(vertex), round + 1)
+        // Whoever lowers it meanwhile also sees that the vertex is visited again.
+        (allow_race(|| self.distances.get(vertex)), round + 1)
     }
 
     #[inline(always)]

@@ -123,7 +123,8 @@ impl Tree {
         let (start, staged) = (node.start + before as u32, (before >> 32) as u32);
         let (starts, shifts) = (shared_array![u32; BINS as usize + 1], shared_array![u32; BINS as usize]);
         starts.set(own, start);
-        starts.set(BINS, node.start + node.len);
+        // All threads write the same.
+        allow_race(|| starts.set(BINS, node.start + node.len));
         shifts.set(own, (start + (word >> 32) as u32).wrapping_sub(staged));
         tallies.set(own, staged);
         thread::sync_threads();

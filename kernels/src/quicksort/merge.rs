@@ -27,7 +27,8 @@ impl<K: Key> Stage<K> {
     /// The key at `at` of a run that stops at `end`.
     #[inline(always)]
     fn head(self, at: u32, end: u32) -> K {
-        let key = self.get(at);
+        // Past the last run, it reads a key that nobody has written, and drops it.
+        let key = allow_race(|| self.get(at));
         if at < end { key } else { K::MAX }
     }
 

@@ -76,7 +76,8 @@ impl<K: Key> Sort<K> {
         let keys: [K; THREAD_KEYS] = tiles::load(tile, pivot);
         let mut counts = 0_u32;
         unrolled!(n in THREAD_KEYS => counts += u32::from(keys[n] < pivot) | u32::from(keys[n] > pivot) << 16);
-        told.set(1, task.pivot);
+        // All threads write the same.
+        allow_race(|| told.set(1, task.pivot));
         let (ranks, totals) = block::exclusive_scan(counts, Sum);
         // Read back, or the compiler keeps the outcome of every comparison above and runs out of registers.
         let pivot = K::narrow(told.get(1));
