@@ -92,7 +92,8 @@ pub fn flat_move(tree: Tree, round: Round) {
         round.next_owners.set(at, SETTLED);
     }
     if thread::sync_threads_or(is_first && !child.is_leaf()) && thread::first_in_block() {
-        round.goes_on.set(0, round.depth + 1);
+        // All blocks write the same.
+        allow_race(|| round.goes_on.set(0, round.depth + 1));
     }
     if thread::sync_threads_or(is_first && child.is_leaf()) {
         tree.list(child, is_first && child.is_leaf());
