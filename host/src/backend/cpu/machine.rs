@@ -45,10 +45,11 @@ impl Cpu {
     }
 
     pub(super) fn name(&self) -> String {
-        match self.seed {
-            Some(seed) => format!("CPU (seed {seed})"),
-            None if self.mode == Mode::Checked => "CPU (checked)".into(),
-            None => format!("CPU ({} threads)", Machine::workers()),
+        match (self.seed, self.mode) {
+            (Some(seed), _) => format!("CPU (seed {seed})"),
+            (None, Mode::Checked) => "CPU (checked)".into(),
+            (None, Mode::Direct) => format!("CPU ({} threads)", Machine::workers()),
+            (None, Mode::Scheduled) => format!("CPU ({} threads, scheduled)", Machine::workers()),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::harness::*;
 
 pub const CASES: &[Case] = &[
     case!(random_trees_match_sequential_recursion).needs_panics(),
-    case!(workers_give_under_many_seeds).only(Backend::Cpu).unseeded(),
+    case!(workers_give_under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(every_thread_may_start_a_root).unseeded(),
     case!(tasks_and_values_may_be_large),
     case!(a_task_that_knows_its_address_is_not_moved).unseeded(),
@@ -80,7 +80,11 @@ fn random_trees_match_sequential_recursion(rig: &Rig) -> Result<()> {
             result => gifts += result?,
         }
     }
-    assert!(refused > 0 && (gifts > 0 || !rig.is_gpu()), "{refused} were refused, with {gifts} gifts");
+    // The quick CPU device has no warps to feed, and so needs too little memory to be refused here.
+    assert!(
+        (refused > 0 || rig.is_quick()) && (gifts > 0 || !rig.is_gpu()),
+        "{refused} were refused, with {gifts} gifts"
+    );
     Ok(())
 }
 

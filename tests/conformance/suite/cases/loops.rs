@@ -11,18 +11,18 @@ use crate::harness::*;
 pub const CASES: &[Case] = &[
     case!(empty_and_backward_ranges),
     case!(short_ranges_stay_on_the_warp),
-    case!(long_ranges_share_one_child_grid),
+    case!(long_ranges_share_one_child_grid).needs_scheduler(),
     case!(divergent_looping_and_partial_warps),
     case!(ranges_that_end_at_the_largest_index),
-    case!(many_queued_ranges),
-    case!(with_no_drain),
-    case!(no_room_in_the_range_queue),
-    case!(no_slot_for_the_child_grid),
+    case!(many_queued_ranges).needs_scheduler(),
+    case!(with_no_drain).needs_scheduler(),
+    case!(no_room_in_the_range_queue).needs_scheduler(),
+    case!(no_slot_for_the_child_grid).needs_scheduler(),
     case!(one_range_of_a_billion).unseeded(),
     case!(one_inside_another),
-    case!(many_call_sites_all_get_a_grid),
+    case!(many_call_sites_all_get_a_grid).needs_scheduler(),
     case!(tail_launch_before_or_after),
-    case!(chain_of_grids_reuses_the_range_queue).unseeded(),
+    case!(chain_of_grids_reuses_the_range_queue).needs_scheduler().unseeded(),
 ];
 
 /// On both sides of each size at which the work is shared out differently.

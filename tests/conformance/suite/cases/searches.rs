@@ -5,7 +5,9 @@ use dynpar::{Grid, Result};
 
 use crate::harness::*;
 
-pub const CASES: &[Case] = &[case!(the_lowest_hit_wins), case!(it_stops_early), case!(any_says_whether)];
+// A seed may split a warp, whose long ranges then go to a child grid and are searched in many parts.
+pub const CASES: &[Case] =
+    &[case!(the_lowest_hit_wins), case!(it_stops_early).unseeded(), case!(any_says_whether)];
 
 /// Gives the most tests that any range took.
 fn search(rig: &Rig, is_step: bool, start: u32, len: u32, firsts: &[u32]) -> Result<u32> {

@@ -7,13 +7,13 @@ use crate::harness::*;
 
 pub const CASES: &[Case] = &[
     case!(a_full_grid_shares_and_does_not_launch).only(Backend::Cuda),
-    case!(other_warps_help_under_many_seeds).only(Backend::Cpu).unseeded(),
+    case!(other_warps_help_under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(a_panic_in_any_part_ends_the_launch).needs_panics(),
     case!(a_closure_too_large_to_share),
     case!(a_nested_child_grid_runs_each_index_once).unseeded(),
     case!(float_sums_stay_accurate_without_room).unseeded(),
     case!(more_grids_with_long_ranges_than_slots).unseeded(),
-    case!(ordinary_ranges_past_a_full_queue_get_no_grids).unseeded(),
+    case!(ordinary_ranges_past_a_full_queue_get_no_grids).needs_scheduler().unseeded(),
     case!(loops_alone_need_no_launch_queue).only(Backend::Cuda),
 ];
 
@@ -41,7 +41,9 @@ fn other_warps_help_under_many_seeds(_: &Rig) -> Result<()> {
     let mut shared = 0;
     for seed in 0..60 {
         note(format_args!("seed {seed}"));
-        let rig = Rig::new(&Device::cpu_seeded(seed))?.with(|limits| limits.warp_range(128).without_drain());
+        // Once any range has been queued for a child grid, the others would follow it.
+        let rig = Rig::new(&Device::cpu_seeded(seed))?
+            .with(|limits| limits.warp_range(128).range_queue_bytes(0).without_drain());
         shared += u32::from(count(&rig, 512, [100, 21][seed as usize % 2], 700)?.shared_indices() > 0);
     }
     assert!(shared >= 15, "only {shared} runs shared anything");

@@ -9,7 +9,7 @@ pub const CASES: &[Case] = &[
     case!(threads_at_different_barriers).only(Backend::Cpu),
     case!(lane_missing_from_a_vote).only(Backend::Cpu),
     case!(fresh_shared_memory_is_not_zero).only(Backend::Cpu),
-    case!(seed_shuffles_and_repeats).only(Backend::Cpu).unseeded(),
+    case!(seed_shuffles_and_repeats).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(host_cannot_follow_a_view).unseeded(),
 ];
 

@@ -50,7 +50,7 @@ impl Case {
         Self { seeds: &[], ..self }
     }
 
-    /// It looks at how work was shared out, which the quick CPU device does in its own way.
+    /// It is about how the scheduler shares out work, so the quick CPU device does not run it.
     pub const fn needs_scheduler(self) -> Self {
         Self { needs_scheduler: true, ..self }
     }

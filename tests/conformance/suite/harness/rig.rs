@@ -53,6 +53,11 @@ impl Rig {
         self.backend() == Backend::Cuda
     }
 
+    /// Whether it is `Device::cpu`, which goes round the scheduler.
+    pub fn is_quick(&self) -> bool {
+        self.name() == Device::cpu().name()
+    }
+
     /// Chooses by back end.
     pub fn size<T>(&self, cpu: T, gpu: T) -> T {
         if self.is_gpu() { gpu } else { cpu }
