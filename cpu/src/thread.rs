@@ -48,19 +48,20 @@ fn in_kernel_status<R>(look: impl FnOnce(&Status) -> R) -> R {
     if in_kernel() { status(look) } else { outside_kernel() }
 }
 
-/// Ends the calling thread and makes the caller the block's next, if that has not started and is to run now. An entry
-/// that loops on this prepares once for many threads.
+/// Runs `code` as the calling thread, and then as each next one of its block, until one has waited. So an entry
+/// prepares once for many threads.
 #[doc(hidden)]
-#[inline]
-pub fn go_straight_on() -> bool {
-    status(|status| {
-        let next = status.thread.get() + 1;
-        let goes_on = next < status.straight.get();
-        if goes_on {
-            status.thread.set(next);
+#[inline(always)]
+pub fn go_straight_on(may_go_on: bool, mut code: impl FnMut()) {
+    let mut thread = if may_go_on { status(|status| status.thread.get()) } else { u32::MAX - 1 };
+    loop {
+        code();
+        thread += 1;
+        if thread >= status(|status| status.straight.get()) {
+            return;
         }
-        goes_on
-    })
+        status(|status| status.thread.set(thread));
+    }
 }
 
 /// The thread's index in its block.

@@ -33,23 +33,19 @@ pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     if !runs {
         return;
     }
-    #[cfg_attr(
-        target_arch = "nvptx64",
-        expect(clippy::never_loop, reason = "only the CPU back end goes round")
-    )]
-    loop {
-        sys::guard(
-            #[inline(always)]
-            || K::run(Scope::new(header.settings), K::Args::unpack(params.args)),
-            |file, line, message| failure::record_panic(file, line, message, None),
-        );
-        if traced {
-            // SAFETY: a traced grid has an arena.
-            unsafe { FrameRef::of(&header) }.stamp_end();
-        }
-        on_cpu!(if sys::go_straight_on() {
-            continue;
-        });
-        return;
+    sys::guard(
+        #[inline(always)]
+        || {
+            #[cfg(target_arch = "nvptx64")]
+            K::run(Scope::new(header.settings), K::Args::unpack(params.args));
+            on_cpu!(sys::go_straight_on(!traced, #[inline(always)] || {
+                K::run(Scope::new(header.settings), K::Args::unpack(params.args));
+            }););
+        },
+        |file, line, message| failure::record_panic(file, line, message, None),
+    );
+    if traced {
+        // SAFETY: a traced grid has an arena.
+        unsafe { FrameRef::of(&header) }.stamp_end();
     }
 }
