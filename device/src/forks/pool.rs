@@ -76,11 +76,17 @@ fn take(bytes: u64, begins_run: bool) -> Option<u32> {
     let bytes = bytes.next_multiple_of(128);
     let place = Account(outcome_word!(task_account)).take(bytes, begins_run);
     if place + bytes > self::bytes().into() {
-        outcome_word!(task_memory_full).store(1, Relaxed);
-        failure::raise_alarm();
+        run_out();
         return None;
     }
     Some(place as u32)
+}
+
+/// Fails the launch.
+#[inline(always)]
+pub fn run_out() {
+    outcome_word!(task_memory_full).store(1, Relaxed);
+    failure::raise_alarm();
 }
 
 /// The whole warp calls it, and all lanes get the same place.

@@ -12,9 +12,9 @@ use super::gate;
 use crate::abi::{ArgList, Header};
 use crate::runtime::kernel::{Kernel, ParamsOf};
 use crate::runtime::{Scope, failure};
-use crate::sys;
+use crate::sys::{self, on_cpu};
 
-/// Runs one thread of `K`.
+/// Runs one thread of `K`. On the CPU back end it goes on with the block's next, for as long as none has waited.
 ///
 /// # Safety
 ///
@@ -35,7 +35,13 @@ pub unsafe fn enter<K: Kernel>(params: ParamsOf<K>) {
     }
     sys::guard(
         #[inline(always)]
-        || K::run(Scope::new(header.settings), K::Args::unpack(params.args)),
+        || {
+            #[cfg(target_arch = "nvptx64")]
+            K::run(Scope::new(header.settings), K::Args::unpack(params.args));
+            on_cpu!(sys::go_straight_on(!traced, #[inline(always)] || {
+                K::run(Scope::new(header.settings), K::Args::unpack(params.args));
+            }););
+        },
         |file, line, message| failure::record_panic(file, line, message, None),
     );
     if traced {
