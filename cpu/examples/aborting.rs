@@ -3,7 +3,7 @@
 use dynpar_cpu::{Entry, Launch, Machine, thread};
 
 fn leaves(_: *const u8) {
-    if thread::thread_idx()[0] % 2 == 0 {
+    if thread::thread_idx()[0].is_multiple_of(2) {
         thread::exit();
     }
     let stayed = thread::barrier(true, 0);

@@ -26,7 +26,7 @@ pub struct Launch {
 }
 
 /// A grid as the machine keeps it.
-pub(crate) struct Job {
+pub(crate) struct GridRecord {
     pub launch: Launch,
     /// Names it to the checker, if it is a user's.
     pub token: Token,
@@ -34,7 +34,7 @@ pub(crate) struct Job {
     pub parts: Option<Box<dyn Fn(u32) + Send + Sync>>,
 }
 
-impl Deref for Job {
+impl Deref for GridRecord {
     type Target = Launch;
 
     fn deref(&self) -> &Launch {
@@ -56,8 +56,8 @@ pub enum Stream {
 }
 
 impl Launch {
-    pub(crate) fn into_job(self, token: Token) -> Job {
-        Job { launch: self, token, parts: None }
+    pub(crate) fn into_record(self, token: Token) -> GridRecord {
+        GridRecord { launch: self, token, parts: None }
     }
 
     pub(crate) fn block_count(&self) -> u64 {

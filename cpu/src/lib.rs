@@ -35,10 +35,10 @@ mod block;
 #[doc(hidden)]
 pub mod check;
 mod choices;
-mod crew;
 mod fault;
 mod grid;
 mod launch;
+mod leaders;
 mod machine;
 mod panic;
 mod status;

@@ -7,7 +7,7 @@ use crate::check::{self, Token};
 use crate::choices::Choices;
 use crate::grid::{self, Pool};
 use crate::status::{CHECKED, COUNTS, DIRECT};
-use crate::{Cause, Fault, Launch, crew};
+use crate::{Cause, Fault, Launch, leaders};
 
 /// CUDA's default limit on pending device launches.
 pub const DEFAULT_PENDING_LIMIT: u32 = 2048;
@@ -44,7 +44,7 @@ pub enum Mode {
 
 /// What all blocks of one run share.
 #[derive(Clone)]
-pub(crate) struct Run {
+pub(crate) struct Conditions {
     pub pool: Pool,
     /// Bits of each thread's status.
     pub style: u32,
@@ -52,7 +52,7 @@ pub(crate) struct Run {
     time_limit: Option<Duration>,
 }
 
-impl Run {
+impl Conditions {
     pub fn check_time(&self) -> Result<(), Cause> {
         let passed = self.time_limit.filter(|&limit| self.started.elapsed() > limit);
         passed.map_or(Ok(()), |limit| Err(Cause::TimeLimit { limit, has_stopped: true }))
@@ -129,8 +129,8 @@ impl Machine {
         let launches = launches.to_vec();
         self.on_leader(first, move |run, mut choices, mut token| {
             // Any after the first are the scheduler's.
-            let mut jobs = launches.into_iter().map(|launch| launch.into_job(std::mem::take(&mut token)));
-            jobs.try_for_each(|job| grid::run_tree(job, run, choices.fork()))
+            let mut grids = launches.into_iter().map(|launch| launch.into_record(std::mem::take(&mut token)));
+            grids.try_for_each(|grid| grid::run_tree(grid, run, choices.fork()))
         })
     }
 
@@ -143,14 +143,14 @@ impl Machine {
     pub unsafe fn run_cooperative(&self, launch: &Launch) -> Result<(), Fault> {
         let copy = launch.clone();
         self.on_leader(launch, |run, choices, token| {
-            grid::run_cooperative(copy.into_job(token), run, choices)
+            grid::run_cooperative(copy.into_record(token), run, choices)
         })
     }
 
     fn on_leader(
         &self,
         launch: &Launch,
-        work: impl FnOnce(&Run, Choices, Token) -> Result<(), Fault> + Send + 'static,
+        work: impl FnOnce(&Conditions, Choices, Token) -> Result<(), Fault> + Send + 'static,
     ) -> Result<(), Fault> {
         crate::panic::install_hook();
         let (pool, time_limit, is_checked) = (self.pool.clone(), self.time_limit, self.mode == Mode::Checked);
@@ -165,8 +165,8 @@ impl Machine {
             _ => counts,
         };
         let limit = time_limit.unwrap_or(Duration::MAX);
-        let result = crew::lead(limit.saturating_add(GRACE), move |started| {
-            let run = |token| work(&Run { pool, style, started, time_limit }, choices, token);
+        let result = leaders::lead(limit.saturating_add(GRACE), move |started| {
+            let run = |token| work(&Conditions { pool, style, started, time_limit }, choices, token);
             if is_checked { check::checking(run) } else { run(Token::NONE) }
         });
         let result = result.and_then(|result| result.ok_or(Cause::TimeLimit { limit, has_stopped: false }));

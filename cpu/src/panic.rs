@@ -34,7 +34,7 @@ pub(crate) fn install_hook() {
             if crate::thread::in_kernel() && cfg!(panic = "abort") {
                 // Nothing can catch it, so this is the only report that there will be.
                 RunningBlock::with(|block| {
-                    let (kernel, thread) = (block.job().name, block.caller());
+                    let (kernel, thread) = (block.record().name, block.caller());
                     eprintln!("kernel `{kernel}`, block {:?}: thread {thread} {info}", block.block_idx);
                 });
             } else if crate::thread::in_kernel() {

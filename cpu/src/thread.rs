@@ -7,9 +7,9 @@ use std::any::TypeId;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use crate::block::{Barrier, Collective, Family, RunningBlock, outside_kernel};
+use crate::block::{Barrier, Collective, Membership, RunningBlock, outside_kernel};
 use crate::check::Token;
-use crate::launch::{Job, position};
+use crate::launch::{GridRecord, position};
 pub use crate::panic::Panicked;
 #[doc(hidden)]
 pub use crate::status::{Assumed, Role};
@@ -115,7 +115,7 @@ pub fn barrier(predicate: bool, site: usize) -> u32 {
 /// Waits for every live thread of a cooperative grid.
 pub fn grid_sync() {
     RunningBlock::with(|block| {
-        if block.family != Family::Cooperative {
+        if block.membership != Membership::Cooperative {
             block.abandon(Cause::NotCooperative);
         }
         block.wait(|all, me| all.barrier(me, Barrier::Grid, false));
@@ -221,7 +221,7 @@ pub fn is_local_or_shared(address: *const u8) -> bool {
 ///
 /// As for [`Machine::run`](crate::Machine::run).
 pub unsafe fn launch(launch: Launch, stream: Stream) {
-    add_job(launch.into_job(Token::NONE), stream);
+    add_grid(launch.into_record(Token::NONE), stream);
 }
 
 /// The same for a grid that the checker knows by `token`.
@@ -231,7 +231,7 @@ pub unsafe fn launch(launch: Launch, stream: Stream) {
 /// As for [`launch`].
 #[doc(hidden)]
 pub unsafe fn launch_as(token: Token, launch: Launch, stream: Stream) {
-    add_job(launch.into_job(token), stream);
+    add_grid(launch.into_record(token), stream);
 }
 
 /// Runs `work` for each number below `parts`, on any cores. Each is a block of one thread, in a fire-and-forget child
@@ -239,16 +239,16 @@ pub unsafe fn launch_as(token: Token, launch: Launch, stream: Stream) {
 #[doc(hidden)]
 pub fn spread(parts: u32, work: Box<dyn Fn(u32) + Send + Sync>) {
     fn entry(_: *const u8) {
-        RunningBlock::with(|block| block.job().parts.iter().for_each(|work| work(block.block_idx[0])));
+        RunningBlock::with(|block| block.record().parts.iter().for_each(|work| work(block.block_idx[0])));
     }
-    let name = RunningBlock::with(|block| block.job().name);
+    let name = RunningBlock::with(|block| block.record().name);
     let launch =
         Launch { entry, blocks: [parts, 1, 1], threads: [1; 3], shared_bytes: 0, params: Vec::new(), name };
-    add_job(Job { launch, token: Token::NONE, parts: Some(work) }, Stream::FireAndForget);
+    add_grid(GridRecord { launch, token: Token::NONE, parts: Some(work) }, Stream::FireAndForget);
 }
 
-fn add_job(job: Job, stream: Stream) {
-    RunningBlock::with(|block| block.with_tree(|tree, grid, own| tree.launch(grid, job, stream, own)));
+fn add_grid(grid: GridRecord, stream: Stream) {
+    RunningBlock::with(|block| block.with_tree(|tree, parent, own| tree.launch(parent, grid, stream, own)));
 }
 
 /// A new stream for [`Stream::Named`], valid in this grid only.

@@ -12,15 +12,15 @@ use std::sync::Arc;
 
 use corosensei::{Coroutine, CoroutineResult};
 
-pub(crate) use running::{Family, RunningBlock, outside_kernel};
+pub(crate) use running::{Membership, RunningBlock, outside_kernel};
 pub(crate) use schedule::{Barrier, Stop};
 use stack::ThreadStack;
 pub(crate) use warp::Collective;
 
 use crate::choices::Choices;
 use crate::grid::SharedTree;
-use crate::launch::{Job, position};
-use crate::machine::Run;
+use crate::launch::{GridRecord, position};
+use crate::machine::Conditions;
 use crate::{Cause, Fault};
 
 struct Fiber {
@@ -46,18 +46,18 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn new(run: &Run, tree: Option<Arc<SharedTree>>) -> Self {
+    pub fn new(run: &Conditions, tree: Option<Arc<SharedTree>>) -> Self {
         Self { running: Rc::new(RunningBlock::new(run.clone(), tree)), waiting: Vec::new() }
     }
 
     /// Becomes block `index` of `launch`. The block before must have run to its end.
-    pub fn begin(&mut self, launch: &Arc<Job>, index: u64, family: Family, choices: Choices) {
+    pub fn begin(&mut self, launch: &Arc<GridRecord>, index: u64, membership: Membership, choices: Choices) {
         let threads = launch.thread_count() as usize;
         if self.waiting.len() < threads {
             self.waiting.resize_with(threads, || None);
         }
         let running = Rc::get_mut(&mut self.running).expect("no thread of the last block is left");
-        running.begin(launch, position(index, launch.blocks), family, choices);
+        running.begin(launch, position(index, launch.blocks), membership, choices);
     }
 
     /// Runs until the block ends or needs another block to move.

@@ -83,7 +83,7 @@ mod unix {
             text,
             "kernel `{}`, block {:?}: thread {} has overflowed its stack of {} KiB, the most that a GPU gives; look \
              for a recursion without end or a very large local array",
-            block.job().name,
+            block.record().name,
             block.block_idx,
             block.caller(),
             STACK_BYTES / 1024,

@@ -12,8 +12,8 @@ use super::shared_memory::SharedMemory;
 use crate::check::{self, Strand};
 use crate::choices::Choices;
 use crate::grid::{Frontier, GridId, SharedTree, Tree};
-use crate::launch::Job;
-use crate::machine::Run;
+use crate::launch::GridRecord;
+use crate::machine::Conditions;
 use crate::status::{self, OUTSIDE, Role, SHAPED, status};
 use crate::{Cause, Fault, Launch};
 
@@ -26,16 +26,16 @@ thread_local! {
 
 /// What a block's grid is part of.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Family {
+pub(crate) enum Membership {
     Tree(GridId),
     Cooperative,
 }
 
 pub(crate) struct RunningBlock {
-    pub run: Run,
+    pub run: Conditions,
     tree: Option<Arc<SharedTree>>,
-    launch: Option<Arc<Job>>,
-    pub family: Family,
+    launch: Option<Arc<GridRecord>>,
+    pub membership: Membership,
     pub block_idx: [u32; 3],
     pub schedule: RefCell<Schedule>,
     pub memory: RefCell<SharedMemory>,
@@ -65,12 +65,12 @@ impl Drop for Entered {
 }
 
 impl RunningBlock {
-    pub fn new(run: Run, tree: Option<Arc<SharedTree>>) -> Self {
+    pub fn new(run: Conditions, tree: Option<Arc<SharedTree>>) -> Self {
         Self {
             run,
             tree,
             launch: None,
-            family: Family::Cooperative,
+            membership: Membership::Cooperative,
             block_idx: [0; 3],
             schedule: RefCell::default(),
             memory: RefCell::default(),
@@ -85,12 +85,18 @@ impl RunningBlock {
         }
     }
 
-    pub fn begin(&mut self, launch: &Arc<Job>, block_idx: [u32; 3], family: Family, choices: Choices) {
+    pub fn begin(
+        &mut self,
+        launch: &Arc<GridRecord>,
+        block_idx: [u32; 3],
+        membership: Membership,
+        choices: Choices,
+    ) {
         if !self.launch.as_ref().is_some_and(|last| Arc::ptr_eq(last, launch)) {
             self.launch = Some(launch.clone());
         }
         self.block_idx = block_idx;
-        (self.family, self.forming) = (family, Cell::new(None));
+        (self.membership, self.forming) = (membership, Cell::new(None));
         self.straight.set(if choices.is_shuffled() { 0 } else { launch.thread_count() as u32 });
         self.schedule.get_mut().begin(launch.thread_count() as usize, choices);
         self.until_switch.set(self.schedule.get_mut().draw_gap());
@@ -103,7 +109,7 @@ impl RunningBlock {
     /// `self` must outlive the guard, and the guard must be dropped.
     pub unsafe fn enter(&self) -> Entered {
         CURRENT.set(self);
-        let Launch { blocks, threads, .. } = **self.job();
+        let Launch { blocks, threads, .. } = **self.record();
         status(|status| {
             status.bits.set(self.run.style | if threads[1..] == [1, 1] { 0 } else { SHAPED });
             status.straight.set(self.straight.take());
@@ -114,7 +120,7 @@ impl RunningBlock {
         Entered(())
     }
 
-    pub fn job(&self) -> &Job {
+    pub fn record(&self) -> &GridRecord {
         self.launch.as_deref().expect("the block has begun")
     }
 
@@ -165,7 +171,7 @@ impl RunningBlock {
     /// The body of a coroutine. It runs one new thread after another, and returns when the next thread to
     /// run is one that waits on a coroutine of its own.
     pub fn run_threads(&self, yielder: &Yielder<(), Option<usize>>) {
-        let launch = self.job();
+        let launch = self.record();
         self.yielder.set(yielder);
         let panic = crate::panic::catch(|| {
             while self.thread().is_some_and(|next| self.schedule.borrow_mut().start(next)) {
@@ -255,8 +261,8 @@ impl RunningBlock {
         &self,
         change: impl FnOnce(&mut Tree, GridId, &mut Frontier) -> Result<R, Cause>,
     ) -> R {
-        let result = match (&self.tree, self.family) {
-            (Some(shared), Family::Tree(grid)) => {
+        let result = match (&self.tree, self.membership) {
+            (Some(shared), Membership::Tree(grid)) => {
                 shared.with_tree(|tree| change(tree, grid, &mut self.stream.borrow_mut()))
             }
             _ => Err(Cause::CooperativeParent),

@@ -124,7 +124,7 @@ impl Checker {
         let fork = self.forks.get_mut(token)?;
         let clock = fork.start.clone().unwrap_or_else(|after| {
             // All the roots that one grid runs start when its first does.
-            let began = *self.recursions.entry(RunningBlock::with(|block| block.family)).or_insert(now);
+            let began = *self.recursions.entry(RunningBlock::with(|block| block.membership)).or_insert(now);
             let clock = after.done(began);
             fork.family.learn_alone(&clock);
             clock

@@ -116,7 +116,7 @@ impl Checker {
     }
 
     fn begin_block(&mut self, running: &RunningBlock) -> Option<Block> {
-        let (launch, now) = (running.job(), self.tick());
+        let (launch, now) = (running.record(), self.tick());
         let grid = self.grids.get_mut(launch.token)?;
         if let Progress::Waiting(follows) = &grid.state {
             let (family, start) = follows.start(now);
@@ -136,7 +136,7 @@ impl Checker {
 impl Block {
     pub(super) fn new(grid: &Rc<Family>, group: Group, start: &Clock, running: &RunningBlock) -> Self {
         let family = grid.part(Label::Group(Box::new(group)), start.clone(), None);
-        let warps = 0..running.job().thread_count().div_ceil(32);
+        let warps = 0..running.record().thread_count().div_ceil(32);
         let warps = warps.map(|_| Hold::new(Some(&family.node), Label::None)).collect();
         let (shared, stream) = Default::default();
         Self { family, grid: grid.clone(), warps, shared, start: start.clone(), stream }
@@ -147,7 +147,7 @@ impl Block {
         let join = |checker: &mut Checker, running: &RunningBlock| {
             let (block, missing) = match running.forming.take() {
                 Some(forming) => forming,
-                None => (Rc::new(begin(checker, running)?), running.job().thread_count()),
+                None => (Rc::new(begin(checker, running)?), running.record().thread_count()),
             };
             running.forming.set((missing > 1).then(|| (block.clone(), missing - 1)));
             let member = Member::Number(running.caller() as u32);

@@ -30,7 +30,7 @@ pub use self::report::{AccessKind, Element, Place, Race};
 pub use self::rules::{barrier, block_operation, shuffle, thread_index, vote};
 use self::strand::State;
 pub use self::strand::{Running, Strand};
-use crate::block::{Family, RunningBlock};
+use crate::block::{Membership, RunningBlock};
 pub use crate::thread::is_checked;
 use crate::{Cause, Fault};
 
@@ -94,7 +94,7 @@ struct Checker {
     runs: HashMap<Run, bodies::RunState>,
     kept: Table<Box<State>>,
     /// When each grid that runs recursions started its first root.
-    recursions: HashMap<Family, Time>,
+    recursions: HashMap<Membership, Time>,
     found: Option<Fault>,
     /// The first read of shared memory that had not been written. If the write is only late, the race says more.
     suspicion: Option<Fault>,

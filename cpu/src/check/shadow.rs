@@ -50,19 +50,19 @@ enum Since {
     #[default]
     None,
     One(AccessKind, Record),
-    /// A crowd for each of [`AccessKind::SHAREABLE`].
-    Many(Box<[Crowd; 3]>),
+    /// One for each of [`AccessKind::SHAREABLE`].
+    Many(Box<[Peers; 3]>),
 }
 
 /// Accesses of one kind, which do not race with each other.
 #[derive(Default)]
-struct Crowd {
+struct Peers {
     records: Vec<Record>,
     /// A clock that covers them all.
     covered_by: Seen,
 }
 
-impl Clone for Crowd {
+impl Clone for Peers {
     fn clone(&self) -> Self {
         Self { records: self.records.clone(), covered_by: Seen::default() }
     }
@@ -110,10 +110,10 @@ impl Cell {
         match &mut self.since {
             Since::None => {}
             Since::One(kind, record) => visit.require(*kind, record)?,
-            Since::Many(crowds) => {
-                for (kind, crowd) in AccessKind::SHAREABLE.into_iter().zip(&mut **crowds) {
-                    if visit.kind.conflicts_with(kind) && !crowd.records.is_empty() {
-                        crowd.require(kind, visit)?;
+            Since::Many(lists) => {
+                for (kind, peers) in AccessKind::SHAREABLE.into_iter().zip(&mut **lists) {
+                    if visit.kind.conflicts_with(kind) && !peers.records.is_empty() {
+                        peers.require(kind, visit)?;
                     }
                 }
             }
@@ -122,12 +122,12 @@ impl Cell {
             _ if visit.kind == AccessKind::Write => {
                 *self = Self { write: Some(visit.record.clone()), since: Since::None };
             }
-            Since::Many(crowds) => crowds[visit.kind as usize].add(visit),
+            Since::Many(lists) => lists[visit.kind as usize].add(visit),
             Since::One(kind, record) if *kind != visit.kind || !visit.follows(record) => {
-                let mut crowds = Box::<[Crowd; 3]>::default();
-                crowds[*kind as usize].records.push(record.clone());
-                crowds[visit.kind as usize].add(visit);
-                self.since = Since::Many(crowds);
+                let mut lists = Box::<[Peers; 3]>::default();
+                lists[*kind as usize].records.push(record.clone());
+                lists[visit.kind as usize].add(visit);
+                self.since = Since::Many(lists);
             }
             _ => self.since = Since::One(visit.kind, visit.record.clone()),
         }
@@ -135,7 +135,7 @@ impl Cell {
     }
 }
 
-impl Crowd {
+impl Peers {
     fn require(&mut self, kind: AccessKind, visit: &Visit) -> Result<(), Conflict> {
         if visit.clock.is(&self.covered_by) {
             return Ok(());

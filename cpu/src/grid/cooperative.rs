@@ -3,13 +3,17 @@
 use std::sync::Arc;
 
 use super::refusal;
-use crate::block::{Block, Family, Stop};
+use crate::block::{Block, Membership, Stop};
 use crate::choices::Choices;
-use crate::launch::Job;
-use crate::machine::Run;
+use crate::launch::GridRecord;
+use crate::machine::Conditions;
 use crate::{Cause, Fault, MAX_COOPERATIVE_THREADS};
 
-pub(crate) fn run_cooperative(launch: Job, run: &Run, mut choices: Choices) -> Result<(), Fault> {
+pub(crate) fn run_cooperative(
+    launch: GridRecord,
+    run: &Conditions,
+    mut choices: Choices,
+) -> Result<(), Fault> {
     launch.check().map_err(|cause| refusal(&launch, cause))?;
     let threads = launch.block_count().saturating_mul(launch.thread_count());
     if threads > u64::from(MAX_COOPERATIVE_THREADS) {
@@ -18,7 +22,7 @@ pub(crate) fn run_cooperative(launch: Job, run: &Run, mut choices: Choices) -> R
     let launch = Arc::new(launch);
     let begin = |index| {
         let mut block = Block::new(run, None);
-        block.begin(&launch, index, Family::Cooperative, choices.fork());
+        block.begin(&launch, index, Membership::Cooperative, choices.fork());
         block
     };
     let mut running: Vec<_> = (0..launch.block_count()).map(begin).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::SharedTree;
 use super::tree::Claim;
 use crate::Fault;
-use crate::block::{Block, Family, Stop};
+use crate::block::{Block, Membership, Stop};
 use crate::choices::Choices;
 
 /// How many blocks may be resident; each tree draws one. CUDA promises no more than 1.
@@ -35,7 +35,7 @@ pub(super) fn run(shared: &Arc<SharedTree>, mut choices: Choices) -> Result<(), 
             }
             let mut block = spare.pop().unwrap_or_else(|| Block::new(&shared.run, Some(shared.clone())));
             let index = claim.permutation.at(claim.turns.start);
-            block.begin(&claim.launch, index, Family::Tree(claim.grid), choices.fork());
+            block.begin(&claim.launch, index, Membership::Tree(claim.grid), choices.fork());
             resident.push((block, claim));
         }
         if resident[at].0.run()? == Stop::Done {

@@ -11,7 +11,7 @@ use super::Frontier;
 use super::pool::HeldSlots;
 use super::streams::Handles;
 use crate::choices::{Choices, Permutation};
-use crate::launch::Job;
+use crate::launch::GridRecord;
 use crate::{Cause, Stream};
 
 /// The most blocks that a worker takes at once.
@@ -30,7 +30,7 @@ struct Node {
     /// 0 in a vacant node.
     serial: u64,
     /// Held until the grid may start.
-    launch: Option<Arc<Job>>,
+    launch: Option<Arc<GridRecord>>,
     parent: Option<usize>,
     is_tail: bool,
     /// Incomplete grids before it in its stream.
@@ -51,7 +51,7 @@ struct Node {
 #[derive(Clone)]
 pub(crate) struct Claim {
     pub grid: GridId,
-    pub launch: Arc<Job>,
+    pub launch: Arc<GridRecord>,
     /// `permutation` makes a block's index of each.
     pub turns: Range<u64>,
     pub permutation: Permutation,
@@ -68,7 +68,7 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(root: Job, slots: HeldSlots, choices: Choices) -> Self {
+    pub fn new(root: GridRecord, slots: HeldSlots, choices: Choices) -> Self {
         let mut tree =
             Self { nodes: Vec::new(), vacant: Vec::new(), runnable: Vec::new(), serials: 0, slots, choices };
         let root = tree.insert(root, None);
@@ -79,7 +79,7 @@ impl Tree {
     pub fn launch(
         &mut self,
         parent: GridId,
-        launch: Job,
+        launch: GridRecord,
         stream: Stream,
         block_stream: &mut Frontier,
     ) -> Result<(), Cause> {
@@ -182,7 +182,7 @@ impl Tree {
         node.parent
     }
 
-    fn insert(&mut self, launch: Job, parent: Option<usize>) -> GridId {
+    fn insert(&mut self, launch: GridRecord, parent: Option<usize>) -> GridId {
         self.serials += 1;
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.nodes.push(Node::default());

@@ -4,15 +4,15 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::tree::Claim;
 use super::{Tree, interleaved, refusal};
-use crate::block::{Block, Family, Stop};
+use crate::block::{Block, Membership, Stop};
 use crate::choices::Choices;
-use crate::launch::Job;
-use crate::machine::Run;
-use crate::{Fault, Machine, crew};
+use crate::launch::GridRecord;
+use crate::machine::Conditions;
+use crate::{Fault, Machine, leaders};
 
 /// What the workers of one host launch share.
 pub(crate) struct SharedTree {
-    pub run: Run,
+    pub run: Conditions,
     state: Mutex<State>,
     /// Wakes the leader, for blocks to run or for the end.
     news: Condvar,
@@ -39,7 +39,7 @@ impl SharedTree {
 }
 
 /// Runs `root` and its descendants. Call it on a leader.
-pub(crate) fn run_tree(root: Job, run: &Run, mut choices: Choices) -> Result<(), Fault> {
+pub(crate) fn run_tree(root: GridRecord, run: &Conditions, mut choices: Choices) -> Result<(), Fault> {
     root.check().map_err(|cause| refusal(&root, cause))?;
     let tree = Tree::new(root, run.pool.share(), choices.fork());
     let shared = Arc::new(SharedTree {
@@ -86,7 +86,7 @@ fn work(shared: &Arc<SharedTree>, is_leader: bool) {
             shared.news.notify_one();
         } else if wants_help {
             let shared = shared.clone();
-            crew::ask_for_help(move || work(&shared, false));
+            leaders::ask_for_help(move || work(&shared, false));
         }
         if let Err(fault) = run_claim(shared, &mut block, &claim) {
             shared.fault.get_or_init(|| fault);
@@ -99,7 +99,12 @@ fn work(shared: &Arc<SharedTree>, is_leader: bool) {
 
 fn run_claim(shared: &SharedTree, block: &mut Block, claim: &Claim) -> Result<(), Fault> {
     for turn in claim.turns.clone() {
-        block.begin(&claim.launch, claim.permutation.at(turn), Family::Tree(claim.grid), Choices::default());
+        block.begin(
+            &claim.launch,
+            claim.permutation.at(turn),
+            Membership::Tree(claim.grid),
+            Choices::default(),
+        );
         while block.run()? != Stop::Done {
             // The block that this one polls may be the one that faulted.
             if shared.fault.get().is_some() {

@@ -71,6 +71,7 @@ pub trait Reduction<T: Pod>: Copy + Send + 'static {
     /// Combines `value` into `total`, which other threads are combining into as well. It is for your own
     /// kernels: `reduce` does not call it.
     #[inline(always)]
+    #[track_caller]
     fn accumulate(total: Atomic<T>, value: T)
     where
         T: Scalar,
