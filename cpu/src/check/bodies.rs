@@ -146,6 +146,7 @@ impl Checker {
                 run.family.learn_alone(&run.after.done(now));
             }
             run.phases += 1;
+            run.parked.clear();
             let kind =
                 if let Phase::Level(level) = phase { Kind::Level(level) } else { Kind::Step(run.phases) };
             let clock = run.family.done(now);
@@ -193,12 +194,14 @@ impl Run {
         with(|checker| checker.runs.get_mut(&self)?.parked.remove(&index)).flatten().unwrap_or_default()
     }
 
-    /// A strand of `phase`, with its index if it has one.
+    /// A strand of `phase`, with its index if it has one. It is the one that was parked for that index, if any.
     #[inline]
     pub fn strand(self, phase: Phase, index: Option<u32>) -> Strand {
         let member = index.map_or(Member::Any, Member::Number);
         let start = with(|checker| checker.phase(self, phase)).flatten();
-        start.map_or_else(Strand::default, |(family, clock)| Strand::new(family, member, clock, None))
+        let new =
+            || start.map_or_else(Strand::default, |(family, clock)| Strand::new(family, member, clock, None));
+        index.map(|index| self.unpark(index)).filter(|parked| !parked.is_empty()).unwrap_or_else(new)
     }
 
     /// The calling thread's strand in a task that its whole block runs. Each such task is like a grid of one block.

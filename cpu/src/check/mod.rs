@@ -121,6 +121,11 @@ pub(crate) fn checking(run: impl FnOnce(Token) -> Result<(), Fault>) -> Result<(
     CHECKER.take().and_then(|checker| checker.found.or(checker.suspicion)).map_or(result, Err)
 }
 
+/// Each tree numbers its grids anew.
+pub(crate) fn begin_tree() {
+    CHECKER.with_borrow_mut(|checker| checker.iter_mut().for_each(|checker| checker.recursions.clear()));
+}
+
 #[inline]
 fn with<R>(change: impl FnOnce(&mut Checker) -> R) -> Option<R> {
     #[inline(never)]

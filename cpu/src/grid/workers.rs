@@ -41,6 +41,7 @@ impl SharedTree {
 /// Runs `root` and its descendants. Call it on a leader.
 pub(crate) fn run_tree(root: GridRecord, run: &Conditions, mut choices: Choices) -> Result<(), Fault> {
     root.check().map_err(|cause| refusal(&root, cause))?;
+    crate::check::begin_tree();
     let tree = Tree::new(root, run.pool.share(), choices.fork());
     let shared = Arc::new(SharedTree {
         run: run.clone(),

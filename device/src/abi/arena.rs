@@ -57,6 +57,17 @@ pub struct Arena {
     pub(crate) board: Board,
 }
 
+impl Arena {
+    /// # Safety
+    ///
+    /// `arena` must be live, and `slot` below a budget.
+    #[inline(always)]
+    pub(crate) unsafe fn frame(arena: *mut Self, slot: u32) -> *mut Frame {
+        // SAFETY: the caller's promise. The array has a frame for each slot of the largest budget.
+        unsafe { (&raw mut (*arena).frames).cast::<Frame>().add(slot as usize) }
+    }
+}
+
 impl Capacity {
     /// The largest launch queue that its 32-bit offsets can address with room to spare.
     pub const MAX_LAUNCHES: u32 = 1 << 28;

@@ -46,8 +46,8 @@ impl FrameRef {
 
     #[inline(always)]
     fn as_ptr(self) -> *mut Frame {
-        // SAFETY: slots stay below the budget, and so inside the array.
-        unsafe { (&raw mut (*self.arena).frames).cast::<Frame>().add(self.slot as usize) }
+        // SAFETY: slots stay below the budget.
+        unsafe { Arena::frame(self.arena, self.slot) }
     }
 
     /// Where the frame keeps arguments of this many words.

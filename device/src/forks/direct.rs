@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 
 use super::cell::{Cell, Head, Recursion};
 use super::pool;
@@ -178,7 +178,13 @@ impl<R: Recursion> Worker<'_, R> {
     /// Takes a value, or word that there is none, up the tree for as long as that ends tasks.
     fn deliver(&mut self, mut to: Address<R>, mut value: Option<R::Value>) -> Option<()> {
         while let Some((frame, slot)) = to.parent.take() {
-            let state = &mut *frame.0.lock().ok()?;
+            // A thread that a time limit has stopped never unlocks, and only one that pauses can be stopped in turn.
+            let state = &mut *loop {
+                match frame.0.try_lock() {
+                    Err(TryLockError::WouldBlock) => sys::pause(),
+                    locked => break locked.ok()?,
+                }
+            };
             state.head.awaited -= 1;
             state.is_void |= value.is_none();
             let (cell, is_last) = (state.cell.as_mut_ptr(), state.head.awaited == 0);

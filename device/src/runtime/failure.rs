@@ -1,6 +1,6 @@
 //! Tells the host what went wrong. The first failure of each kind is described, the rest counted.
 
-use crate::abi::{Frame, Grid, Header, KernelInfo, LaunchError, LaunchFailure};
+use crate::abi::{Arena, Grid, Header, KernelInfo, LaunchError, LaunchFailure};
 use crate::atomic::Atomic;
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context::{self, outcome_word};
@@ -32,9 +32,7 @@ pub fn blamed_kernel() -> *const KernelInfo {
     }
     let header = context::header();
     // SAFETY: a helper has a `Scope`, and so an arena. Its launch wrote this word of its frame.
-    unsafe {
-        (*(&raw const (*header.arena).frames).cast::<Frame>().add(header.slot as usize)).record.parent_kernel
-    }
+    unsafe { (*Arena::frame(header.arena, header.slot)).record.parent_kernel }
 }
 
 #[inline(always)]

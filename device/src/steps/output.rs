@@ -124,7 +124,7 @@ impl Steps {
         F: Fn(u32) -> T + Copy + Send + 'static,
     {
         self.enter();
-        // Each call of `len` begins a strand, and the last goes on in `elements`.
+        // Both calls of `len` and that of `elements` are one strand.
         on_cpu! {
             let (step, site) = (self.step(), Location::caller());
             let len = move |index| step.begin(index, || len(index));

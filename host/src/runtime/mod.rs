@@ -178,7 +178,9 @@ impl DeviceState {
         let mut state = self.state();
         // CUDA forbids a wait for the whole device during a capture.
         if state.graphs.is_recording() {
-            return Err(Error::NotRecordable { what: "a change of the device's limits, as by a module that needs more stack" });
+            return Err(Error::NotRecordable {
+                what: "a change of the device's limits, as by a module that needs more stack",
+            });
         }
         state.flights.iter().filter_map(VecDeque::back).try_for_each(|last| last.milestone.wait())?;
         state.hear(self);

@@ -11,6 +11,7 @@ planted! {
     scan_that_looks_back, 1 x 1: Race, "of step 1";
     filter_in_place, 1 x 1: Race, "one step";
     flat_map_in_place, 1 x 1: Race, "a read", "a write";
+    counts_into_starts, 1 x 1: Race, "a read", "a write";
     frontier, 1 x 1: Race, "of step 2";
     warp_in_a_step, 1 x 1: InBody, "a warp operation", "step 1";
 }
@@ -69,6 +70,18 @@ fn flat_map_in_place(scope: Scope, bed: Bed) {
     scope.steps(move |all| {
         let element = move |nth| bed.data.get(nth + 1); // !
         all.flat_map(0..1, out, move |_| bed.len, move |_, _| element); // !
+    });
+}
+
+#[kernel]
+fn counts_into_starts(scope: Scope, bed: Bed) {
+    let (out, ahead) = (bed.data.slice(2048..4096), u32::from(!bed.is_sound));
+    scope.steps(move |all| {
+        let len = move |at| bed.data.get(at + ahead) / u32::MAX + 1; // !
+        all.flat_map(0..bed.len, out, len, move |at, place| {
+            bed.data.set(at, place.start); // !
+            |nth| nth
+        });
     });
 }
 

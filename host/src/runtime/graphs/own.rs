@@ -12,7 +12,14 @@ impl DeviceState {
     pub fn begin_graph(&self, owner: &Arc<Unreported>) -> Result<Arc<Timeline>> {
         let stream = Timeline::recording(self.driver.queue(QueueKind::Recording)?);
         let recording = Recording::new(owner.clone());
-        let graph = Own { executable: None, recording, budget: 0, has_foreign: false, last_replay: None, failure: None };
+        let graph = Own {
+            executable: None,
+            recording,
+            budget: 0,
+            has_foreign: false,
+            last_replay: None,
+            failure: None,
+        };
         self.state().graphs.own.insert(stream.id(), graph);
         Ok(stream)
     }
@@ -65,7 +72,8 @@ impl DeviceState {
         let Recording { uses, buffers, .. } = &graph.recording;
         // A new buffer may have got the address of registered memory that is gone.
         let is_kept = |owner: Weak<_>| buffers.iter().any(|buffer| Arc::as_ptr(buffer) == owner.as_ptr());
-        let mut is_live = |view| registry.holds(view) && registry.owner(view).is_none_or(|(owner, _)| is_kept(owner));
+        let mut is_live =
+            |view| registry.holds(view) && registry.owner(view).is_none_or(|(owner, _)| is_kept(owner));
         if uses.iter().any(|access| access.is_view && !is_live(access)) {
             return Err(Error::StaleView { kernel: "Graph::replay".into() });
         }

@@ -72,7 +72,7 @@ impl State {
     /// Ties the buffers of `uses` to a graph, and gives the headers of the worklists among them.
     fn prepare(
         &mut self,
- context: &DeviceState,
+        context: &DeviceState,
         key: GraphKey,
         stream: &Arc<Timeline>,
         owner: &Arc<Unreported>,
@@ -108,7 +108,7 @@ impl State {
                 let budget = request.limits.budget_given(share).min(self.pool.ledger.total());
                 let graph = self.graphs.own.get_mut(&id).ok_or(Error::RecordingOver)?;
                 graph.budget = graph.budget.max(if is_foreign { MIN_BUDGET } else { budget });
-graph.has_foreign |= is_foreign;
+                graph.has_foreign |= is_foreign;
                 Ok(budget)
             }
             GraphKey::Captured(_) if is_foreign => {

@@ -71,7 +71,15 @@ fn a_closure_too_large_to_share(rig: &Rig) -> Result<()> {
 
 fn a_small_grid_hands_on_short_nested_ranges(rig: &Rig) -> Result<()> {
     // A run of single indices gives each lane of a step another range.
-    let len = |own: u32| if own % 32 == 31 { 200 } else if own < 128 { 1 } else { own * 7 % 31 };
+    let len = |own: u32| {
+        if own % 32 == 31 {
+            200
+        } else if own < 128 {
+            1
+        } else {
+            own * 7 % 31
+        }
+    };
     let owners = Vec::from_iter((0..256).flat_map(|own| std::iter::repeat_n(own, len(own) as usize)));
     let starts = Vec::from_iter((0..=256).map(|own| (0..own).map(len).sum::<u32>()));
     let mut marks = rig.zeros(owners.len())?;
