@@ -10,7 +10,7 @@ pub const CASES: &[Case] = &[
     case!(other_warps_help_under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(a_panic_in_any_part_ends_the_launch).needs_panics(),
     case!(a_closure_too_large_to_share),
-    case!(a_small_grid_hands_on_short_nested_ranges),
+    case!(a_small_grid_hands_on_short_nested_ranges).needs_scheduler(),
     case!(a_nested_child_grid_runs_each_index_once).unseeded(),
     case!(float_sums_stay_accurate_without_room).unseeded(),
     case!(more_grids_with_long_ranges_than_slots).unseeded(),
