@@ -122,7 +122,7 @@ enter() {
 
 check_lints() {
     export NVCC=${NVCC:-$(command -v nvcc || echo "${CUDA_HOME:-$repo/.toolkit/cuda}/bin/nvcc")}
-    for example in starter python cuda-cpp; do
+    for example in starter python cuda-cpp ../tests/neighbours/beside; do
         enter $example
         git ls-files -z --cached --others --exclude-standard '*.rs' | xargs -0 rustfmt --edition=2024 --check
         local packages=--workspace
