@@ -8,7 +8,8 @@ use super::node::{Label, Node};
 /// Two accesses to one element that nothing orders. At least one writes, and at least one is not atomic.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "a race on {element}\n  {}, {}\n  {}, {}\n  {advice}. If the race is meant, put one of them in `allow_race`",
+    "a race on {element}\n  {}, {}\n  {}, {}\n  {advice}. If an atomic counter or flag should order them, give it `Release` and \
+     `Acquire`. If the race is meant, put one of them in `allow_race`",
     kinds[0], places[0], kinds[1], places[1]
 )]
 #[non_exhaustive]
