@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum, value_parser};
 use dynpar::Device;
 
@@ -10,8 +11,8 @@ use dynpar::Device;
 #[command(about = None, long_about = None, next_help_heading = "Running")]
 pub struct Options {
     /// Where to run
-    #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    pub(super) backend: BackendChoice,
+    #[arg(long, value_enum, ignore_case = true, default_value = "auto")]
+    pub(super) backend: DeviceChoice,
     /// flat, flat-warp, naive, dynamic or all; several may be joined by commas
     #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = "dynamic")]
     pub(super) strategy: Vec<String>,
@@ -42,8 +43,6 @@ pub enum BackendChoice {
     Cuda,
     /// This machine's processors
     Cpu,
-    /// One of them, looking for races and broken rules
-    CpuChecked,
 }
 
 impl BackendChoice {
@@ -53,7 +52,38 @@ impl BackendChoice {
             Self::Auto => Device::auto(),
             Self::Cuda => Device::cuda(),
             Self::Cpu => Ok(Device::cpu()),
+        }
+    }
+}
+
+/// The value of a workload's `--backend`. Programs may match on [`BackendChoice`], so that can gain no variant.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum DeviceChoice {
+    Plain(BackendChoice),
+    CpuChecked,
+}
+
+impl DeviceChoice {
+    pub fn open(self) -> dynpar::Result<Device> {
+        match self {
+            Self::Plain(backend) => backend.open(),
             Self::CpuChecked => Ok(Device::cpu_checked()),
+        }
+    }
+}
+
+impl ValueEnum for DeviceChoice {
+    fn value_variants<'a>() -> &'a [Self] {
+        use BackendChoice::{Auto, Cpu, Cuda};
+        &[Self::Plain(Auto), Self::Plain(Cuda), Self::Plain(Cpu), Self::CpuChecked]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Plain(backend) => backend.to_possible_value(),
+            Self::CpuChecked => Some(
+                PossibleValue::new("cpu-checked").help("One processor, looking for races and broken rules"),
+            ),
         }
     }
 }
