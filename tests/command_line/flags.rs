@@ -17,6 +17,7 @@ pub const CASES: &[(&str, fn())] = crate::named![
     a_run_that_gives_up_fails_even_with_no_check,
     a_closed_pipe_is_no_error,
     every_demo_is_clean_under_the_checker,
+    rounded_whole_numbers_get_a_warning,
 ];
 
 fn version_names_the_compiler() {
@@ -62,6 +63,26 @@ fn every_demo_is_clean_under_the_checker() {
         let output = Folder::new().output(&format!("{line} --strategy all --backend cpu-checked"));
         assert!(output.contains("CPU (checked)"), "{output}");
     }
+}
+
+fn rounded_whole_numbers_get_a_warning() {
+    let folder = Folder::new();
+    for (line, edges, warning) in [
+        ("sssp --source 1", "1 2 16777215\n2 3 2\n", "distances from 16777216 on may be rounded"),
+        ("sssp --source 2", "1 2 16777217\n2 3 2\n", "round 1 of its whole weights"),
+        ("spmv", "1 2 16777217\n2 3 2\n", "round 1 of its whole numbers"),
+    ] {
+        folder.write("edges.txt", edges);
+        let output =
+            folder.command(&format!("{line} edges.txt --backend cpu --strategy all")).output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.success() && errors.lines().count() == 1 && errors.contains(warning),
+            "{errors}"
+        );
+    }
+    folder.write("edges.txt", "1 2 16777214\n2 3 1\n");
+    assert_eq!(folder.json("sssp edges.txt --source 1 --backend cpu")[0]["max_distance"], 16_777_215.0);
 }
 
 fn strategies_run_once_in_the_order_given() {
