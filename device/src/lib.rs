@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | this grid, on this stream | [`launch!`] |
 //! | a body for each index of a range that the kernel has just found | [`Scope::for_each`], [`Scope::reduce`] |
+//! | the same for segments whose rows have several columns | [`Scope::reduce_segments`], [`Scope::for_each_in_segments`] |
 //! | tasks that make more tasks, level by level | [`Worklist`] |
 //! | a problem that splits, and whose answers combine | [`Scope::recurse`] |
 //! | loops over ranges, one after another and again until done | [`Scope::steps`] |

@@ -26,12 +26,23 @@ macro_rules! each_word {
     }};
 }
 
+/// Whether a GPU can move it 16 bytes at a time.
+#[cfg(target_arch = "nvptx64")]
+const fn is_wide<T>() -> bool {
+    align_of::<T>() >= 16
+}
+
 /// # Safety
 ///
 /// As [`Word::load_constant`].
 #[inline(always)]
 pub unsafe fn load_constant<T: Pod>(address: *const T) -> T {
     let mut value = T::zeroed();
+    #[cfg(target_arch = "nvptx64")]
+    if is_wide::<T>() {
+        // SAFETY: the caller's promise.
+        return unsafe { load_constant_or(address, true, value) };
+    }
     each_word!(T, |at: W| *(&raw mut value).cast::<W>().add(at) =
         W::load_constant(address.cast::<W>().add(at)));
     value
@@ -42,6 +53,14 @@ pub unsafe fn load_constant<T: Pod>(address: *const T) -> T {
 /// As [`Word::load_constant_or`].
 #[inline(always)]
 pub unsafe fn load_constant_or<T: Pod>(address: *const T, wanted: bool, mut value: T) -> T {
+    #[cfg(target_arch = "nvptx64")]
+    if is_wide::<T>() {
+        each_word!(@as [u32; 4], T, at, W, {
+            let words = (&raw mut value).cast::<W>().add(at);
+            *words = sys::load_wide_constant_or(address.cast::<W>().wrapping_add(at), wanted, *words);
+        });
+        return value;
+    }
     each_word!(T, |at: W| {
         let word = (&raw mut value).cast::<W>().add(at);
         *word = W::load_constant_or(address.cast::<W>().wrapping_add(at), wanted, *word);
@@ -79,6 +98,12 @@ pub unsafe fn load<T: Pod, const SHARED: bool>(address: *const T) -> T {
 /// As [`Word::store_relaxed`].
 #[inline(always)]
 pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
+    #[cfg(target_arch = "nvptx64")]
+    if is_wide::<T>() && !SHARED {
+        return each_word!(@as [u64; 2], T, at, W, {
+            sys::store_wide_relaxed(address.cast::<W>().wrapping_add(at), *(&raw const value).cast::<W>().add(at));
+        });
+    }
     each_word!(T, |at: W| {
         W::store_relaxed::<SHARED>(
             address.cast::<W>().wrapping_add(at),

@@ -19,6 +19,8 @@ use crate::sys::{self, on_cpu};
 use crate::{memory, runtime};
 
 /// A read-only view of a buffer, which nothing changes while the launch runs.
+///
+/// A GPU reads as many bytes at a time as the element's alignment, up to 16.
 #[repr(C)]
 pub struct Slice<T> {
     address: *const T,

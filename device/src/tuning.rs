@@ -117,7 +117,10 @@ pub const LOOP_BLOCKS: u32 = 20;
 /// The same for `for_each_nested`.
 pub const NESTED_BLOCKS: u32 = 4;
 
-/// The spans for each warp of that last grid. More end closer together, and each costs a claim and a search.
+/// Those grids' totals get memory until one part in this many of the range queue is used. With less, a grid has fewer warps.
+pub const TOTALS_DIVISOR: u32 = 4;
+
+/// The spans for each warp of a nested loop's grid. More end closer together, and each costs a claim and a search.
 pub const NESTED_SPANS: u32 = 32;
 
 /// A thread's sleep between looks at a site that is being made. Without one, its looks slow the thread that makes it.
@@ -136,6 +139,27 @@ pub const STEPS_PER_CHILD_WARP: u32 = 32;
 /// The indices that a lane of `find` tests by itself, one after another. Most searches end early, and a warp's
 /// lanes wait for the slowest.
 pub const LONE_TESTS: u32 = 4;
+
+// Segments.
+
+/// The warps in a block of `Grid::for_segments`. A block keeps its room until its slowest warp ends, and smaller ones
+/// take longer to start.
+pub const SEGMENT_WARPS: u32 = 4;
+
+/// Queueing this many strips takes a grid as long as one step takes a warp.
+pub const STRIPS_PER_STEP: u32 = 64;
+
+/// A strip counts as ordinary only if this many of 32 sampled segments are about as long. Fewer may be chance.
+pub const LEAST_ALIKE: u32 = 4;
+
+/// Once the range queue is nearly full, a strip must be this many times as long to get a place.
+pub const CROWDED_PATIENCE: u32 = 16;
+
+/// As [`REDUCTION_BLOCKS`], for the grid that runs long strips.
+pub const STRIP_BLOCKS: u32 = 8;
+
+/// As [`TOTALS_DIVISOR`] for that grid, whose warps have a total for each lane.
+pub const STRIP_TOTALS_DIVISOR: u32 = 2;
 
 // Steps.
 

@@ -4,7 +4,7 @@ use super::room::{self, RangeQueue};
 use crate::abi::{Class, Grid, KernelInfo, MAX_ARG_BYTES};
 use crate::admission::{self, FrameRef, Request};
 use crate::runtime::context;
-use crate::sharing::site::{self, Site};
+use crate::sharing::site::{self, Room, Site};
 use crate::sys::{self, RawStream};
 use crate::tuning::{ORDINARY_STEPS, OWN_GRID_STEPS, RESIDENT_THREADS, STEPS_PER_CHILD_WARP};
 use crate::warp::WARP_SIZE;
@@ -34,6 +34,8 @@ pub struct Child {
     /// The sizes of a queued range, and of a total; that is 0 if there is none.
     pub range_bytes: u32,
     pub total_bytes: u32,
+    /// Totals get memory until one part in this many of the range queue is used.
+    pub totals_divisor: u32,
 }
 
 /// Room for one range.
@@ -86,10 +88,11 @@ impl Child {
         let launch = |site: *mut Site| {
             let Some(slot) = admission::take_for_ranges(context::header()) else { return false };
             let most = self.most_warps();
-            let totals = (self.warps_in_frame(0) < most)
-                .then(|| room::spare_memory(u64::from(most) * u64::from(self.total_bytes)))
+            let roomy = most.min(room::spare_bytes(self.totals_divisor) / self.total_bytes.max(1));
+            let totals = (self.warps_in_frame(0) < roomy)
+                .then(|| RangeQueue::allocate((roomy * self.total_bytes).next_multiple_of(16).into()))
                 .flatten();
-            let warps = if totals.is_some() { most } else { most.min(self.warps_in_frame(0)) };
+            let warps = if totals.is_some() { roomy } else { most.min(self.warps_in_frame(0)) };
             let plan = Plan { site, totals: totals.unwrap_or_default(), warps: warps.into() };
             // SAFETY: the child takes a plan, and the slot was just taken.
             unsafe { admission::submit_ranges(&self.request(entry, &plan, warps, false), slot) };

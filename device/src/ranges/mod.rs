@@ -16,6 +16,7 @@ mod rests;
 mod room;
 mod route;
 mod row;
+mod segments;
 mod shared;
 mod spans;
 mod steps;

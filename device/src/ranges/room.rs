@@ -27,9 +27,19 @@ impl Room for RangeQueue {
     }
 }
 
-/// Memory that would be of use but is not needed, while the range queue has plenty.
 #[inline(always)]
-pub fn spare_memory(bytes: u64) -> Option<*mut u8> {
-    (outcome_word!(range_bytes).load(Relaxed) + bytes <= capacity() / 4).then_some(())?;
-    RangeQueue::allocate(bytes.next_multiple_of(16))
+fn used() -> u64 {
+    outcome_word!(range_bytes).load(Relaxed)
+}
+
+/// What seems to be left of one part in `divisor`, for memory that would be of use but is not needed.
+#[inline(always)]
+pub fn spare_bytes(divisor: u32) -> u32 {
+    u64::from(context::capacity().range_bytes / divisor).saturating_sub(used()) as u32
+}
+
+/// Whether a site's next segment may well find no room.
+#[inline(always)]
+pub fn is_crowded() -> bool {
+    used() > capacity() / 4 * 3
 }

@@ -38,7 +38,7 @@ pub fn least_part(scope: Scope, nests: bool) -> u32 {
 }
 
 #[inline(always)]
-fn is_sparse(crowd: Crowd) -> bool {
+pub fn is_sparse(crowd: Crowd) -> bool {
     SPARSE_GRID * crowd.warps < crowd.resident_warps
 }
 
@@ -47,6 +47,12 @@ fn is_sparse(crowd: Crowd) -> bool {
 pub fn is_worth_asking(scope: Scope, nests: bool, len: u32) -> bool {
     // Many short nested ranges may add up to too much.
     len / WARP_SIZE >= (unit(scope, nests) / 2).max(1) || nests && len > 0 && is_sparse(Crowd::here(scope))
+}
+
+/// Whether a warp of any grid could lose its [`patience`] with 32 ranges of this length.
+#[inline(always)]
+pub fn is_worth_a_launch(scope: Scope, len: u32) -> bool {
+    len as f32 > unit(scope, false) as f32 * LAUNCH_WORTH
 }
 
 /// How many times more a warp takes on here than at the end of its grid, outside any loop's body. Work that is

@@ -34,10 +34,43 @@ impl<J: Job> Queued<J> {
     }
 }
 
+/// What a queue holds. Both functions need one that is written. They read no field that changes.
+pub trait Entry {
+    /// The steps of the entries before it.
+    unsafe fn first(entry: *const Self) -> u64;
+
+    /// Its own, which are at least 1.
+    unsafe fn steps(entry: *const Self) -> u32;
+}
+
+impl<J: Job> Entry for Queued<J> {
+    #[inline(always)]
+    unsafe fn first(range: *const Self) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { (*range).first }
+    }
+
+    #[inline(always)]
+    unsafe fn steps(range: *const Self) -> u32 {
+        // SAFETY: the caller's promise.
+        unsafe { (*range).len.div_ceil(WARP_SIZE) }
+    }
+}
+
+/// The steps of one entry that lie in the span `own`.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub span: Span,
+    pub own: u32,
+    /// The entry's steps in earlier spans.
+    pub skipped: u32,
+    pub steps: u32,
+}
+
 /// Lets a packed value move as words.
 #[repr(C, align(4))]
 #[derive(Clone, Copy)]
-pub struct Aligned<T>(T);
+pub struct Aligned<T>(pub T);
 
 /// The steps of each warp: `units << shift`.
 ///
@@ -60,9 +93,11 @@ impl Span {
         u64::from(self.units) << self.shift
     }
 
+    /// The first and the last warp that have any of the `steps` steps from `first` on.
     #[inline(always)]
-    fn warp_of(self, step: u64) -> u32 {
-        (step >> self.shift) as u32 / self.units
+    pub fn warps_of(self, first: u64, steps: u32) -> (u32, u32) {
+        let warp_of = |step: u64| (step >> self.shift) as u32 / self.units;
+        (warp_of(first), warp_of(first + u64::from(steps - 1)))
     }
 }
 
@@ -74,22 +109,58 @@ pub struct Spans<F> {
     span: Span,
 }
 
-impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
+impl<E: Entry, F: Fn(u32) -> *mut E> Spans<F> {
     /// Cuts `len` ranges into at most `count` spans.
     ///
     /// # Safety
     ///
-    /// There must be at least one, and `range` must give the address of each. Only [`run`](Self::run) may write them.
+    /// There must be at least one, and `range` must give the address of each. Only the warps that run them may write them.
     #[inline(always)]
     pub unsafe fn new(len: u32, range: F, count: u32) -> Self {
         let last = range(len - 1);
         // SAFETY: the caller's promise.
-        let steps = unsafe { (*last).first + u64::from((*last).len.div_ceil(WARP_SIZE)) };
+        let steps = unsafe { E::first(last) + u64::from(E::steps(last)) };
         let Span { units, shift } = Span::new(steps, count);
         // At least as many steps as overlap their loads.
         Self { len, range, steps, span: Span { units: units.next_multiple_of(4), shift } }
     }
 
+    /// Lengthens the spans to about the root of an entry's mean steps, for totals that take as long to combine as steps to run.
+    #[inline(always)]
+    pub fn with_few_cuts(mut self) -> Self {
+        let least = 1 << (self.steps.ilog2().saturating_sub(self.len.ilog2()) / 2) >> 1;
+        self.span.units = self.span.units.max(least >> self.span.shift);
+        self
+    }
+
+    /// Calls `run` for each entry's part of the span `own`, until a lane has panicked. There may be no such span.
+    ///
+    /// # Safety
+    ///
+    /// The whole warp must call it.
+    #[inline(always)]
+    pub unsafe fn each_part(&self, own: u32, run: impl Fn(*mut E, Part)) {
+        let Self { len, ref range, steps, span } = *self;
+        let step = u64::from(own) * span.steps();
+        if step >= steps {
+            return;
+        }
+        // SAFETY: the promises made here and to `new`.
+        unsafe {
+            let mut nth = find(len, |nth| E::first(range(nth)) <= step);
+            let mut skipped = (step - E::first(range(nth))) as u32;
+            let mut left = span.steps().min(steps - step);
+            while left > 0 && is_whole_warp() {
+                let range = range(nth);
+                let steps = left.min((E::steps(range) - skipped).into()) as u32;
+                run(range, Part { span, own, skipped, steps });
+                (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
+            }
+        }
+    }
+}
+
+impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
     /// Runs the span `own`. There may be none.
     ///
     /// # Safety
@@ -98,25 +169,18 @@ impl<J: Job, F: Fn(u32) -> *mut Queued<J>> Spans<F> {
     /// total for each span but the first.
     #[inline(always)]
     pub unsafe fn run(&self, scope: Scope, pace: Pace, own: u32, totals: impl Fn() -> *mut u8) {
-        let Self { len, ref range, steps, span } = *self;
-        let step = u64::from(own) * span.steps();
-        if step >= steps {
-            return;
-        }
         // SAFETY: the promises made here and to `new`. Of a range, only `total` and `steps_done` change.
         unsafe {
-            let mut nth = find(len, |nth| (*range(nth)).first <= step);
-            let mut skipped = (step - (*range(nth)).first) as u32;
-            let mut left = span.steps().min(steps - step);
-            while left > 0 && is_whole_warp() {
-                let range = range(nth);
-                let steps = left.min(((*range).len.div_ceil(WARP_SIZE) - skipped).into()) as u32;
-                let total = run_part(scope, pace, range, skipped, steps);
-                if J::REDUCES && is_whole_warp() {
-                    contribute(range, totals().cast(), span, own, skipped, steps, total);
-                }
-                (nth, skipped, left) = (nth + 1, 0, left - u64::from(steps));
-            }
+            self.each_part(
+                own,
+                #[inline(always)]
+                |range, part| {
+                    let total = run_part(scope, pace, range, part.skipped, part.steps);
+                    if J::REDUCES && is_whole_warp() {
+                        contribute(range, totals().cast(), part, total);
+                    }
+                },
+            );
         }
     }
 }
@@ -159,15 +223,12 @@ unsafe fn run_part<J: Job>(
 ///
 /// # Safety
 ///
-/// As for [`run_part`], and `totals` must have room for each span but the first. `own` is the caller's span.
+/// As for [`run_part`], and `totals` must have room for each span but the first.
 #[inline(always)]
 unsafe fn contribute<J: Job>(
     range: *mut Queued<J>,
     totals: *mut Aligned<J::Total>,
-    span: Span,
-    own: u32,
-    skipped: u32,
-    steps: u32,
+    Part { span, own, skipped, steps }: Part,
     mut total: J::Total,
 ) {
     // SAFETY: the caller's promise. Only the warp with a range's first step writes its `total`, and a span
@@ -179,22 +240,18 @@ unsafe fn contribute<J: Job>(
         }
         if steps < all_steps {
             warp::sync_warp(FULL_MASK);
-            let is_last = on_one_lane(|| {
+            let leave = move || {
                 *if skipped == 0 { &raw mut (*range).total } else { totals.add(own as usize - 1) } =
                     Aligned(total);
-                let done = Atomic::global(&raw mut (*range).steps_done);
-                // An acquire empties the cache, so only the last warp makes one.
-                u32::from(
-                    done.fetch_add(steps, Release) + steps == all_steps && done.load(Acquire) == all_steps,
-                )
-            });
-            if is_last == 0 {
+            };
+            if !count_steps(&raw mut (*range).steps_done, steps, all_steps, leave) {
                 return;
             }
-            warp::sync_warp(FULL_MASK);
-            let step = (*range).first;
-            let (first, last) = (span.warp_of(step), span.warp_of(step + u64::from(all_steps - 1)));
-            total = J::merge((*range).total.0, gather::<J>(totals.add(first as usize), last - first));
+            let (first, last) = span.warps_of((*range).first, all_steps);
+            let totals = totals.add(first as usize);
+            let later =
+                gather::<J>(warp::lane_id(), WARP_SIZE, last - first, |nth| (*totals.add(nth as usize)).0);
+            total = J::merge((*range).total.0, reduce_warp::<J>(later));
         }
         if warp::lane_id() == 0 {
             // Reading it again spares the registers that would hold the continuation.
@@ -203,20 +260,36 @@ unsafe fn contribute<J: Job>(
     }
 }
 
-/// Combines `len` totals on a whole warp.
+/// Counts `steps` of an entry's `all_steps` as `done`, after one lane has run `leave`. If they were the last, it says so,
+/// and the warp sees what the others wrote before they counted theirs.
 ///
 /// # Safety
 ///
-/// They must be written, and stay so.
+/// The whole warp must call it, and `done` must be a word that is only used here.
 #[inline(always)]
-unsafe fn gather<J: Job>(totals: *const Aligned<J::Total>, len: u32) -> J::Total {
-    // SAFETY: the caller's promise.
-    let at = |nth: u32| if nth < len { unsafe { *totals.add(nth as usize) }.0 } else { J::NOTHING };
-    let (mut total, mut nth) = (J::NOTHING, warp::lane_id());
-    while nth < len {
-        let [a, b, c, d] = [0, 1, 2, 3].map(|step| at(nth + step * WARP_SIZE));
-        total = J::merge(total, J::merge(J::merge(a, b), J::merge(c, d)));
-        nth += 4 * WARP_SIZE;
+pub unsafe fn count_steps(done: *mut u32, steps: u32, all_steps: u32, leave: impl FnOnce()) -> bool {
+    let is_last = on_one_lane(|| {
+        leave();
+        // SAFETY: the caller's promise.
+        let done = unsafe { Atomic::global(done) };
+        // An acquire empties the cache, so only the last warp makes one.
+        u32::from(done.fetch_add(steps, Release) + steps == all_steps && done.load(Acquire) == all_steps)
+    }) != 0;
+    if is_last {
+        warp::sync_warp(FULL_MASK);
     }
-    reduce_warp::<J>(total)
+    is_last
+}
+
+/// Combines the totals from the `nth` on, `stride` apart and below `len`, with several loads under way.
+#[inline(always)]
+pub fn gather<J: Job>(mut nth: u32, stride: u32, len: u32, total_at: impl Fn(u32) -> J::Total) -> J::Total {
+    let at = |nth: u32| if nth < len { total_at(nth) } else { J::NOTHING };
+    let mut total = J::NOTHING;
+    while nth < len {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|step| at(nth + step * stride));
+        total = J::merge(total, J::merge(J::merge(a, b), J::merge(c, d)));
+        nth += 4 * stride;
+    }
+    total
 }

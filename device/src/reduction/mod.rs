@@ -84,24 +84,24 @@ pub trait Reduction<T: Pod>: Copy + Send + 'static {
 }
 
 /// Adds numbers, or arrays of them element by element. Integers wrap.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sum;
 
 /// Keeps the least. It passes over NaNs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Min;
 
 /// Keeps the greatest. It passes over NaNs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Max;
 
 /// Of pairs `(value, index)`, keeps the one with the least value, and of equals the least index. It passes
 /// over NaNs. With no pairs, the index is `u32::MAX`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ArgMin;
 
 /// Like [`ArgMin`], for the greatest value.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ArgMax;
 
 /// Adds `f32`s or `f64`s, with a result whose bits depend on the terms alone: not on their order, the
@@ -109,7 +109,7 @@ pub struct ArgMax;
 ///
 /// Each term is first rounded to at least 31 bits below the last bit of the largest, and the rest is exact up
 /// to the final rounding. So it is also more accurate than [`Sum`], and takes more registers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ReproducibleSum;
 
 macro_rules! reduction {

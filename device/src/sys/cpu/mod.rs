@@ -13,7 +13,7 @@ use core::sync::atomic::Ordering;
 
 #[cfg(not(test))]
 use dynpar_cpu::thread as cpu;
-pub use dynpar_cpu::thread::{Role, go_straight_on, is_direct, is_watched, spread};
+pub use dynpar_cpu::thread::{Role, go_straight_on, is_checked, is_direct, is_watched, spread};
 pub use dynpar_cpu::{Entry, check};
 pub use memory::*;
 pub use runtime::*;

@@ -119,6 +119,40 @@ words! {
     u64: u64, reg64, ".u64";
 }
 
+/// [`Word::load_constant_or`] for 16 bytes.
+///
+/// # Safety
+///
+/// As for that, and the address must be a multiple of 16.
+#[inline(always)]
+pub unsafe fn load_wide_constant_or(address: *const [u32; 4], wanted: bool, fallback: [u32; 4]) -> [u32; 4] {
+    let [mut a, mut b, mut c, mut d] = fallback;
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; setp.ne.u32 p, {5}, 0; @p ld.global.nc.v4.u32 {{{0}, {1}, {2}, {3}}}, [{4}]; }}",
+            inout(reg32) a, inout(reg32) b, inout(reg32) c, inout(reg32) d,
+            in(reg64) address as u64,
+            in(reg32) u32::from(wanted),
+            options(pure, readonly, nostack),
+        );
+    }
+    [a, b, c, d]
+}
+
+/// [`Word::store_relaxed`] for two words of global memory.
+///
+/// # Safety
+///
+/// As for that, and the address must be a multiple of 16.
+#[inline(always)]
+pub unsafe fn store_wide_relaxed(address: *mut [u64; 2], [a, b]: [u64; 2]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("st.relaxed.gpu.global.v2.u64 [{}], {{{}, {}}};", in(reg64) address, in(reg64) a, in(reg64) b, options(nostack));
+    }
+}
+
 macro_rules! atomic_words {
     ($($word:ty: $reg:ident, $bits:literal;)*) => {$(
         impl AtomicWord for $word {

@@ -26,6 +26,7 @@ pub mod reductions;
 pub mod runtime;
 pub mod scans;
 pub mod searches;
+pub mod segments;
 pub mod sharing;
 pub mod steps;
 pub mod strict;

@@ -29,6 +29,7 @@ mod report;
 mod runtime;
 mod scans;
 mod searches;
+mod segments;
 mod sharing;
 mod steps;
 mod strict;
@@ -37,6 +38,6 @@ mod worklists;
 
 areas! {
     primitives numbers fast_maths language arguments plain_data launches configuration panics loops reductions
-    searches sharing steps scans worklists buckets trees forks recursion report buffers races limits runtime
-    cooperative linking strict
+    searches sharing segments steps scans worklists buckets trees forks recursion report buffers races limits
+    runtime cooperative linking strict
 }
