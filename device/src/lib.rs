@@ -77,12 +77,12 @@ pub use abi::{
     Access, ArgList, ArgVisitor, Dim3, Grid, KernelArg, LaunchError, MAX_BLOCK_THREADS, MAX_SHARED_BYTES,
     StreamKind,
 };
-pub use bytemuck;
+pub use bytemuck::{self, Pod, Zeroable};
 pub use children::attributes::{DeviceAttribute, KernelAttributes};
 pub use children::foreign::ForeignKernel;
 pub use children::stream::{BlockStream, Event, FireAndForget, LaunchStream, OrderedStream, Stream, Tail};
 pub use children::transfer::Source;
-pub use dynpar_macros::{KernelArg, Pod, Zeroable, kernel, launch, println, try_launch};
+pub use dynpar_macros::{KernelArg, kernel, launch, println, try_launch};
 pub use forks::Tasks;
 pub use ranges::Remainder;
 pub use reduction::{ArgMax, ArgMin, Max, Min, Reducer, Reduction, ReproducibleSum, Sum};
@@ -93,17 +93,9 @@ pub use slice::{Cached, Slice, SliceMut, allow_race};
 pub use steps::{InnerLoop, StepScope, Steps};
 pub use worklist::{Bucket, Frontier, Level, Worklist};
 
-/// These names are bytemuck's traits and its derives. Imported through a glob, the derives give way to ours.
-mod plain_data {
-    pub use bytemuck::{Pod, Zeroable};
-}
-pub use plain_data::*;
-
 /// What the macros' expansions and the host crate need beside [`abi`].
 #[doc(hidden)]
 pub mod __private {
-    pub use bytemuck;
-
     pub use crate::admission::{Drain, enter};
     pub use crate::runtime::kernel::{ParamsOf, argument_layout, name_of};
     pub use crate::tuning::DRAIN_THREADS;

@@ -1,24 +1,38 @@
 //! What the host may pass for a kernel's parameters.
 
 use bytemuck::Pod;
-use dynpar_device::{Slice, SliceMut, Worklist};
+use dynpar_device::{KernelArg, Slice, SliceMut, Worklist};
 
 use crate::{Buffer, WorklistBuffer};
 
-/// Something that the host can pass for a parameter of type `T`: a `T`, or a borrow of the buffer
-/// that a `T` is a view of.
+/// Something that the host can pass for a parameter of type `T`: a `T` that is a [`KernelArg`], any other
+/// [`Pod`] inside [`Plain`], or a borrow of the buffer that a `T` is a view of.
 #[diagnostic::on_unimplemented(
     message = "a parameter of type `{T}` cannot be given a `{Self}`",
-    note = "pass `&buffer` for a `Slice`, and `&mut buffer` for a `SliceMut`"
+    note = "pass `&buffer` for a `Slice`, and `&mut buffer` for a `SliceMut`",
+    note = "pass `dynpar::Plain(value)` for a `Pod` that does not derive `KernelArg`"
 )]
 pub trait IntoArg<T> {
     /// The value that the kernel gets.
     fn into_arg(self) -> T;
 }
 
-impl<T: Copy> IntoArg<T> for T {
+// A wider bound, such as `Copy`, would cover `&Buffer` too, and leave `(&buffer).into_arg()` with two meanings.
+impl<T: KernelArg> IntoArg<T> for T {
     fn into_arg(self) -> T {
         self
+    }
+}
+
+/// How the host passes a [`Pod`] that is no [`KernelArg`], such as a vector type of another crate.
+///
+/// The kernel's parameter has the type `T` itself, and a launch on the device needs no wrapper.
+#[derive(Clone, Copy, Debug)]
+pub struct Plain<T>(pub T);
+
+impl<T: Pod> IntoArg<T> for Plain<T> {
+    fn into_arg(self) -> T {
+        self.0
     }
 }
 

@@ -55,8 +55,9 @@ mod stream;
 mod trace;
 mod worklist;
 
-pub use args::{IntoArg, IntoArgs};
+pub use args::{IntoArg, IntoArgs, Plain};
 pub use buffer::Buffer;
+pub use bytemuck::{self, Pod, Zeroable};
 pub use copy::{CopySource, CopyTarget};
 pub use cust;
 pub use device::Device;
@@ -64,7 +65,6 @@ pub use dynpar_cpu::{AccessKind, Cause as FaultCause, Element, Fault, Place, Rac
 pub use dynpar_device::{
     Cached, Dim3, Grid, HostKernel, Kernel, KernelArg, LaunchError, Slice, SliceMut, StreamKind, Worklist,
 };
-pub use dynpar_macros::{HostPod as Pod, HostZeroable as Zeroable};
 pub use dynpar_toolkit::Archive;
 pub use error::{Error, Result};
 pub use failure::{FailedLaunch, KernelPanic};
@@ -81,15 +81,7 @@ pub use stream::Stream;
 pub use trace::{Trace, TracedGrid};
 pub use worklist::WorklistBuffer;
 
-/// These names are bytemuck's traits and its derives. Imported through a glob, the derives give way to ours.
-mod plain_data {
-    pub use bytemuck::{Pod, Zeroable};
-}
-pub use plain_data::*;
-
 #[doc(hidden)]
 pub mod __private {
-    pub use dynpar_device::bytemuck;
-
     pub use crate::image::{Built, BuiltKernel};
 }

@@ -4,7 +4,6 @@
 mod kernel;
 mod kernel_arg;
 mod launch;
-mod pod;
 mod print;
 
 use proc_macro::TokenStream;
@@ -65,22 +64,6 @@ pub fn println(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(KernelArg)]
 pub fn derive_kernel_arg(input: TokenStream) -> TokenStream {
     finish(kernel_arg::expand(input.into()))
-}
-
-macro_rules! bytemuck_derives {
-    ($($name:ident $function:ident = $derived:ident via $via:literal;)*) => {$(
-        #[doc = concat!("bytemuck's derive `", stringify!($derived), "`, for a crate that depends on `", $via, "`.")]
-        #[proc_macro_derive($name, attributes(bytemuck, zeroable))]
-        pub fn $function(input: TokenStream) -> TokenStream {
-            finish(pod::expand(input.into(), pod::Trait::$derived, $via))
-        }
-    )*};
-}
-bytemuck_derives! {
-    Pod derive_pod = Pod via "dynpar_device";
-    Zeroable derive_zeroable = Zeroable via "dynpar_device";
-    HostPod derive_host_pod = Pod via "dynpar";
-    HostZeroable derive_host_zeroable = Zeroable via "dynpar";
 }
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {

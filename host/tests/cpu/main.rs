@@ -6,6 +6,7 @@ mod devices;
 mod graphs;
 mod kernels;
 mod launches;
+mod released_forms;
 mod seeds;
 mod waiting;
 mod worklists;

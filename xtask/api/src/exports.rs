@@ -25,7 +25,7 @@ pub struct Export {
 /// Where an item is defined, private modules included. Unlike an [`Id`], it is the same in each crate's JSON.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Definition {
-    pub path: Vec<String>,
+    path: Vec<String>,
     namespace: Namespace,
 }
 

@@ -32,17 +32,11 @@ pub fn compare(released: &Path, current: &Path) -> Result<Comparison> {
         }
     }
 
-    let lines = |word| include_str!("../widened.txt").lines().filter_map(move |line| line.strip_prefix(word));
-    let successors = |old: String| {
-        lines("was ").zip(lines("now ")).filter_map(move |(was, now)| (was == old).then_some(now))
-    };
-
     let mut broken = Vec::new();
     for (export, definition) in &old_exports {
         let (path, name) = (&export.path, &old_names[definition]);
         match new_exports.get(export) {
             None => broken.push(format!("removed: {path}")),
-            Some(now) if successors(name.clone()).any(|successor| successor == now.path.join("::")) => {}
             Some(now) if new_names[now] != *name => {
                 broken.push(format!("changed: {path} is no longer {name}"))
             }
@@ -50,7 +44,9 @@ pub fn compare(released: &Path, current: &Path) -> Result<Comparison> {
         }
     }
     let (before, after) = (signatures::list(&old, &old_names)?, signatures::list(&new, &new_names)?);
-    let is_widened = |old: &str| successors(old.to_owned()).any(|now| after.contains(now));
+    let lines = |word| include_str!("../widened.txt").lines().filter_map(move |line| line.strip_prefix(word));
+    let is_widened =
+        |old: &str| lines("was ").zip(lines("now ")).any(|(was, now)| was == old && after.contains(now));
     let lost = before.difference(&after).filter(|line| !is_widened(line));
     broken.extend(lost.map(|line| format!("removed or changed: {line}")));
     Ok(Comparison { checked: old_exports.len() + before.len(), broken })

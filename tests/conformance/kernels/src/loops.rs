@@ -8,6 +8,7 @@ use crate::callers::Callers;
 
 /// One call's range, and where its counters begin.
 #[derive(Clone, Copy, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Span {
     pub start: u32,

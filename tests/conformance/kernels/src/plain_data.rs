@@ -1,4 +1,4 @@
-//! Arguments that are only `Pod`, and enums. This crate does not depend on bytemuck, so its derives must not either.
+//! Arguments that are only `Pod`, and enums. This crate does not depend on bytemuck, so its derives name the re-export.
 
 use dynpar_device::prelude::*;
 use dynpar_device::{Pod, Zeroable};
@@ -6,6 +6,7 @@ pub use glam::{Vec3, Vec4};
 pub use half::f16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Particle {
     pub place: Vec3,
@@ -14,10 +15,12 @@ pub struct Particle {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(transparent)]
 pub struct Wrapped<T>(pub T);
 
 #[derive(Clone, Copy, Default, KernelArg, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(i8)]
 pub enum Direction {
     Back = -3,

@@ -40,6 +40,7 @@ pub fn own_reduction(scope: Scope, ranges: Slice<[u32; 2]>, values: Slice<u32>, 
 
 /// A value whose size is not a multiple of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Colour(pub [u8; 3]);
 
@@ -53,6 +54,7 @@ impl Reduction<Colour> for Max {
 
 /// What [`SURVEY`] makes of some [`item`]s.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Survey {
     pub sum: [i32; 3],

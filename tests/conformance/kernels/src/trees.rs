@@ -6,6 +6,7 @@ use dynpar_device::{Pod, Zeroable};
 
 /// A grid, a loop or a worklist's run.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Node {
     pub blocks: u32,
@@ -16,6 +17,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 pub struct Step {
     /// The thread of the grid that takes it.

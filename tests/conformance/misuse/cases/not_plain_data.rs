@@ -8,10 +8,12 @@ struct Unmarked(u32);
 fn take(_value: Unmarked) {}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C)]
 struct Padded(u8, u32);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(transparent)]
 struct Wrapped<T>(T);
 

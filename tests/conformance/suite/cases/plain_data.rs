@@ -1,7 +1,7 @@
 //! Any `Pod`, and an enum without fields, can be an argument.
 
 use conformance_kernels::plain_data::*;
-use dynpar::{Error, Pod, Result, Zeroable};
+use dynpar::{Error, Plain, Pod, Result, Zeroable};
 
 use crate::harness::*;
 
@@ -24,9 +24,9 @@ fn from_the_host(rig: &Rig) -> Result<()> {
     let mut out = rig.zeros(3)?;
     for (at, direction) in [(0, Direction::Back), (1, Direction::Forth)] {
         let target = Target { direction, colour: COLOUR, out: out.as_slice_mut() };
-        rig.run::<place>(single(), (CHARGE, PLACE, Wrapped(at), target))?;
+        rig.run::<place>(single(), (Plain(CHARGE), Plain(PLACE), Plain(Wrapped(at)), target))?;
     }
-    rig.run::<store<Particle>>(single(), (particle(PLACE, CHARGE), 2, &mut out))?;
+    rig.run::<store<Particle>>(single(), (Plain(particle(PLACE, CHARGE)), 2, &mut out))?;
     assert_eq!(out.to_vec()?, [-3.0, 2.0, 1.0].map(|factor| particle(PLACE * factor, CHARGE)));
     Ok(())
 }
@@ -34,7 +34,7 @@ fn from_the_host(rig: &Rig) -> Result<()> {
 fn from_the_device(rig: &Rig) -> Result<()> {
     for rig in rig.budgets() {
         let (mut out, given) = (rig.zeros(3)?, particle(PLACE, CHARGE));
-        rig.run::<relay>(single(), (given, Direction::Back, &mut out))?;
+        rig.run::<relay>(single(), (Plain(given), Direction::Back, &mut out))?;
         assert_eq!(out.to_vec()?, [particle(PLACE * -3.0, CHARGE), particle(Vec3::X * -3.0, -CHARGE), given]);
     }
     Ok(())
@@ -42,13 +42,14 @@ fn from_the_device(rig: &Rig) -> Result<()> {
 
 fn a_view_beside_it_is_still_checked(rig: &Rig) -> Result<()> {
     let target = Target { direction: Direction::zeroed(), colour: COLOUR, out: rig.zeros(1)?.as_slice_mut() };
-    let result = rig.run::<place>(single(), (CHARGE, PLACE, Wrapped(0), target));
+    let result = rig.run::<place>(single(), (Plain(CHARGE), Plain(PLACE), Plain(Wrapped(0)), target));
     assert!(matches!(result, Err(Error::StaleView { .. })), "{result:?}");
     Ok(())
 }
 
 fn the_host_crates_derives_work(rig: &Rig) -> Result<()> {
     #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    #[bytemuck(crate = "dynpar::bytemuck")]
     #[repr(C)]
     struct Pair(u32, f32);
 
