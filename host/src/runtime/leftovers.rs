@@ -52,8 +52,8 @@ impl Leftovers {
     /// Memory for a trace: an earlier one's, if that has the size.
     pub fn trace_memory(&mut self, driver: &dyn Driver, bytes: u64) -> Result<Memory> {
         let spare = &mut self.garbage.memory;
-        spare.retain(|memory| memory.bytes == bytes);
-        spare.pop().map_or_else(|| driver.allocate(bytes), Ok)
+        let fitting = spare.extract_if(.., |memory| memory.bytes == bytes).next();
+        fitting.map_or_else(|| driver.allocate(bytes), Ok)
     }
 
     /// All that nothing needs any more.
@@ -75,6 +75,15 @@ impl DeviceState {
             Error::OutOfMemory { .. } => self.trim().and_then(|()| self.driver.allocate(bytes)),
             other => Err(other),
         })
+    }
+
+    /// Frees the spare memory of earlier traces that one of this size cannot reuse, which would otherwise pile up.
+    pub(super) fn free_traces_unlike(&self, bytes: u64) {
+        let mut state = self.state();
+        let unlike: Vec<_> =
+            state.leftovers.garbage.memory.extract_if(.., |memory| memory.bytes != bytes).collect();
+        drop(state);
+        drop(unlike);
     }
 
     /// Frees what belongs to launches and modules that are gone. If there is any, that waits for the device.

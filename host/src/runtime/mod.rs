@@ -167,9 +167,12 @@ impl DeviceState {
         if stream.graph()?.is_some() {
             return Err(Error::OnlyRecorded);
         }
-        // The per-thread default stream is another on each thread, so a new mark may not follow the last.
-        stream.latest().wait()?;
-        let _state = self.state();
+        let state = self.state();
+        // The per-thread default stream is another on each thread, so an adopted one may not be behind its last work.
+        let is_adopted = state.adopted.iter().any(|adopted| adopted.as_ptr() == Arc::as_ptr(stream));
+        if is_adopted && !stream.latest().is_over() {
+            stream.queue.follow(&*stream.queue)?;
+        }
         stream.submit(|milestone| Ok(milestone.clone()))
     }
 

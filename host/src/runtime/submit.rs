@@ -107,6 +107,9 @@ impl DeviceState {
         if let Some(graph) = stream.graph()? {
             return self.record_launch(graph, &request, launch).map(|()| Submitted::Recorded);
         }
+        if let Some(bytes) = needs.trace_bytes() {
+            self.free_traces_unlike(bytes);
+        }
         let mut state = self.admit(&request)?;
         let outcome = match needs {
             Needs::Foreign => None,
