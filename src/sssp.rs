@@ -10,7 +10,7 @@ use dynpar_kernels::sssp::{self as kernels, Buckets};
 use rayon::prelude::*;
 
 use crate::harness::{Result, Results, Strategy, Tally, Workload, expect_equal};
-use crate::input::Graph;
+use crate::input::{EXACT_IN_F32, Graph};
 use crate::search::Searcher;
 
 /// A weighted graph and its distances on a device.
@@ -139,9 +139,9 @@ impl Workload for Sssp {
     fn results(&self, distances: &Vec<f32>) -> Results {
         let reached = || distances.iter().copied().filter(|distance| distance.is_finite());
         let farthest = reached().fold(0.0, f32::max);
-        if farthest >= (1 << f32::MANTISSA_DIGITS) as f32 && !self.has_warned.replace(true) {
+        if farthest >= EXACT_IN_F32 && !self.has_warned.replace(true) {
             eprintln!(
-                "warning: distances from 16777216 on may be rounded, since 32-bit floats skip whole numbers there"
+                "warning: distances from {EXACT_IN_F32} on may be rounded, since 32-bit floats skip whole numbers there"
             );
         }
         vec![

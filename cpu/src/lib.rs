@@ -44,6 +44,7 @@ mod panic;
 mod status;
 pub mod thread;
 
+pub use block::MAX_LARGE_SHARED_BYTES;
 pub use check::{AccessKind, Element, Place, Race};
 pub use fault::{Cause, Fault};
 pub use launch::{Entry, Launch, Stream};

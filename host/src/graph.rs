@@ -55,7 +55,7 @@ impl Device {
 impl Graph {
     /// Runs it in the device's stream, and on a GPU returns without waiting.
     pub fn replay(&self) -> Result<()> {
-        self.device.context().replay(&self.recorder, self.device.stream()).map(drop)
+        self.replay_on(&self.device.own_stream())
     }
 
     /// The same in `stream`. Replays of one graph never overlap.

@@ -31,6 +31,6 @@ pub use formats::Format;
 pub use generate::{GraphSpec, KeySpec, PointSpec, generate_curves};
 pub use graph::{Graph, GraphOptions, read_graph};
 pub use keys::{Keys, read_keys};
-pub use limits::{MAX_ENTRIES, MAX_VERTICES, TooLarge, check_list};
+pub use limits::{EXACT_IN_F32, MAX_ENTRIES, MAX_VERTICES, TooLarge, check_list};
 pub use matrix::{Csr, read_matrix};
 pub use points::read_points;

@@ -10,6 +10,9 @@ pub const MAX_VERTICES: u64 = i32::MAX as u64;
 /// The most stored edges or matrix entries, and the most keys or points.
 pub const MAX_ENTRIES: u64 = u32::MAX as u64;
 
+/// Up to this magnitude, an `f32` holds every whole number.
+pub const EXACT_IN_F32: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+
 /// An offset, and the few values a vertex that any workload keeps.
 const BYTES_PER_VERTEX: u64 = 16;
 

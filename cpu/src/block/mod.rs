@@ -14,6 +14,7 @@ use corosensei::{Coroutine, CoroutineResult};
 
 pub(crate) use running::{Membership, RunningBlock, outside_kernel};
 pub(crate) use schedule::{Barrier, Stop};
+pub use shared_memory::MAX_LARGE_SHARED_BYTES;
 use stack::ThreadStack;
 pub(crate) use warp::Collective;
 

@@ -10,8 +10,8 @@ const SCRATCH_WORDS: usize = 8;
 /// What CUDA gives a block.
 const MAX_BYTES: usize = 48 * 1024;
 
-/// What an H100 gives one whose host launch has asked for more.
-const MAX_LARGE_BYTES: usize = 227 * 1024;
+/// The shared memory that an H100 gives a block whose host launch has asked for more than 48 KiB.
+pub const MAX_LARGE_SHARED_BYTES: usize = 227 * 1024;
 
 #[derive(Default)]
 pub(crate) struct SharedMemory {
@@ -51,7 +51,7 @@ impl SharedMemory {
 
     pub fn is_too_large(&self) -> bool {
         16 * (self.words.len() + self.statics.iter().map(|(_, memory)| memory.len()).sum::<usize>())
-            > if 16 * self.words.len() > MAX_BYTES { MAX_LARGE_BYTES } else { MAX_BYTES }
+            > if 16 * self.words.len() > MAX_BYTES { MAX_LARGE_SHARED_BYTES } else { MAX_BYTES }
     }
 
     pub fn contains(&self, address: usize) -> bool {

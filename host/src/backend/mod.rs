@@ -279,7 +279,7 @@ pub(crate) trait Code: Send + Sync {
     /// Lets the call's kernel have all the dynamic shared memory that the device can give it, and tells how much
     /// that is. The CPU back end has an H100's.
     fn allow_large_shared(&self, _: &Call) -> Result<u32> {
-        Ok(dynpar_device::MAX_SHARED_BYTES + (227 - 48) * 1024)
+        Ok(dynpar_device::MAX_SHARED_BYTES + dynpar_cpu::MAX_LARGE_SHARED_BYTES as u32 - 48 * 1024)
     }
 
     /// How many blocks of the call's size can be resident at once.

@@ -29,6 +29,13 @@ pub(crate) struct Watched {
     pub alarm: u64,
 }
 
+impl Watched {
+    /// The address and the size of each range to zero.
+    pub fn wipes(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.wipes.iter().take_while(|&&[_, end]| end != 0).map(|&[start, end]| (start, end - start))
+    }
+}
+
 /// One launch's host memory. It keeps the first failure until the host has taken it.
 #[repr(C)]
 pub(crate) struct Mailbox {
@@ -76,10 +83,9 @@ impl Sweep {
                 mailbox.head.iter().zip(head).for_each(|(posted, &word)| posted.store(word, Relaxed));
                 mailbox.is_full.store(1, Release);
             }
-            let wipes = watched.wipes.iter().take_while(|&&[_, end]| end != 0);
-            for &[start, end] in wipes.take(if has_failed { usize::MAX } else { 1 }) {
+            for (start, bytes) in watched.wipes().take(if has_failed { usize::MAX } else { 1 }) {
                 // SAFETY: the caller's promise.
-                unsafe { (start as *mut u8).write_bytes(0, (end - start) as usize) };
+                unsafe { (start as *mut u8).write_bytes(0, bytes as usize) };
             }
         }
     }

@@ -7,7 +7,7 @@ use dynpar_device::abi::{Arena, Capacity};
 
 use super::{Damage, Milestone, Program};
 use crate::Result;
-use crate::backend::{Driver, Memory, Pattern};
+use crate::backend::{Driver, Memory, Pattern, Queue};
 
 /// The pool may always have this many.
 const FEW: usize = 4;
@@ -33,6 +33,19 @@ pub(super) struct Arenas {
     /// The one that was taken longest ago is first.
     pool: Vec<Pooled>,
     most_bytes: u64,
+}
+
+/// Makes the memory at `address` a clean arena of this capacity.
+///
+/// # Safety
+///
+/// The memory must be large enough, and be `queue`'s alone until the work is done.
+pub(super) unsafe fn lay_out(queue: &dyn Queue, address: u64, capacity: Capacity) -> Result<()> {
+    // SAFETY: the caller's promise, and an arena starts with its fixed part.
+    unsafe {
+        queue.fill(address, size_of::<Arena>() as u64, Pattern::Byte(0))?;
+        queue.write(address, bytemuck::bytes_of(&capacity))
+    }
 }
 
 impl Arenas {
@@ -67,11 +80,8 @@ impl Arenas {
         if arena.capacity.replace(capacity) != Some(capacity) {
             arena.damage.report();
         }
-        // SAFETY: an arena starts with its fixed part, and is kept until its last user is over.
-        arena.damage.repair(|| unsafe {
-            stream.queue.fill(address, size_of::<Arena>() as u64, Pattern::Byte(0))?;
-            stream.queue.write(address, bytemuck::bytes_of(&capacity))
-        })?;
+        // SAFETY: the arena has room for that capacity, and is kept until its last user is over.
+        arena.damage.repair(|| unsafe { lay_out(&*stream.queue, address, capacity) })?;
         Ok((address, arena.damage.clone()))
     }
 

@@ -1,9 +1,9 @@
 //! Ways to write a released program that a comparison of signatures cannot vouch for. They must keep compiling.
 
 use dynpar::IntoArg;
+use dynpar_device::Reduction;
 use dynpar_device::atomic::Scalar;
 use dynpar_device::prelude::*;
-use dynpar_device::Reduction;
 
 use crate::{one_thread, open};
 

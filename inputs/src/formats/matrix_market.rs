@@ -76,7 +76,6 @@ impl Header {
             return Err(Problem::new(cause, "download or copy it again").at(banner.number));
         };
         // Some collections make the size line a comment. It counts only if the next line cannot be the size line.
-        let seen = content.count() as u64;
         let size_in =
             |line: Line<'_>| Ok::<_, Problem>((sizes(line.text, dense, mirror, values)?, line.number));
         let fits =
@@ -87,7 +86,9 @@ impl Header {
         let commented = comment
             .and_then(|line| size_in(Line { text: line.text.strip_prefix(b"%")?, ..line }).ok())
             .filter(|size| {
-                stated.as_ref().map_or(true, |stated| !fits(stated, seen) && fits(size, seen + 1))
+                let Ok(stated) = &stated else { return true };
+                let seen = content.count() as u64;
+                !fits(stated, seen) && fits(size, seen + 1)
             });
         let ([rows, columns, count], line) = commented.map_or(stated, Ok)?;
         Ok(Self {

@@ -3,10 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Problem, shown};
+use crate::limits::EXACT_IN_F32;
 use crate::text::number::{self, DecimalMark};
-
-/// Up to this magnitude, an `f32` holds every whole number.
-const EXACT_IN_F32: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
 
 /// What becomes of a file's values.
 #[derive(Clone, Copy, PartialEq, Eq)]

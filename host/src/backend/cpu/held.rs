@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Tape;
-use super::machine::{Cpu, Prepared};
+use super::machine::{Cpu, Prepared, Runner};
 use crate::backend::sweep::Sweep;
 use crate::backend::{Call, Code, DeviceLimit, Driver, Memory, Pattern, Queue, QueueKind, Source};
 use crate::runtime::lock;
@@ -75,7 +75,7 @@ impl Backlog {
                     Work::Launch(grids) => {
                         let machine = &mut *lock(&cpu.machine);
                         machine.set_pending_limit(free_slots);
-                        // SAFETY: the caller of `launch` vouched for the run, until the work is done.
+                        // SAFETY: the caller of `add` vouched for the run, until the work is done.
                         let result = unsafe { grids.run(machine) };
                         free_slots -= machine.peak_pending();
                         result
@@ -235,8 +235,13 @@ impl Code for Held {
     }
 
     unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
-        // SAFETY: the caller vouches for the parameters.
-        let grids = unsafe { Prepared::new(calls) }?;
+        // SAFETY: the caller vouches for the parameters and the run.
+        unsafe { self.add(queue, Prepared::new(calls)?) }
+    }
+}
+
+impl Runner for Held {
+    unsafe fn add(&self, queue: &dyn Queue, grids: Prepared) -> Result<()> {
         HeldQueue::of(queue).add(Work::Launch(grids))
     }
 }

@@ -39,7 +39,7 @@ impl Cpu {
     }
 
     pub fn set_time_limit(&self, limit: Option<Duration>) -> Result<()> {
-        // SAFETY: `launch` notes a kernel that runs on.
+        // SAFETY: `add` notes a kernel that runs on.
         unsafe { self.idle()?.set_time_limit(limit) };
         Ok(())
     }
@@ -67,10 +67,25 @@ impl Code for Cpu {
         Ok((u64::from(MAX_COOPERATIVE_THREADS) / call.grid.threads.volume().max(1)) as u32)
     }
 
-    unsafe fn launch(&self, _: &dyn Queue, calls: &[Call]) -> Result<()> {
-        let machine = self.idle()?;
+    unsafe fn launch(&self, queue: &dyn Queue, calls: &[Call]) -> Result<()> {
         // SAFETY: the caller vouches for the parameters and the run.
-        let result = unsafe { Prepared::new(calls)?.run(&machine) };
+        unsafe { self.add(queue, Prepared::new(calls)?) }
+    }
+}
+
+/// A CPU device. Its modules are all alike, so it runs any kernel.
+pub(super) trait Runner: Send + Sync {
+    /// # Safety
+    ///
+    /// The kernels must be sound to run with their parameters, until `queue` has done that.
+    unsafe fn add(&self, queue: &dyn Queue, grids: Prepared) -> Result<()>;
+}
+
+impl Runner for Cpu {
+    unsafe fn add(&self, _: &dyn Queue, grids: Prepared) -> Result<()> {
+        let machine = self.idle()?;
+        // SAFETY: the caller's promise.
+        let result = unsafe { grids.run(&machine) };
         if let Err(error @ Error::Fault(fault)) = &result
             && matches!(fault.cause, Cause::TimeLimit { has_stopped: false, .. })
         {
@@ -81,6 +96,7 @@ impl Code for Cpu {
 }
 
 /// The calls of one host launch, with copies of their parameters.
+#[derive(Clone)]
 pub(super) struct Prepared {
     launches: Vec<Launch>,
     /// Then there is only one.

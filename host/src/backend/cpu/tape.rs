@@ -1,33 +1,24 @@
 //! A graph on the CPU: a list of work, which a replay adds to a queue piece by piece.
 
-use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::machine::{Prepared, Runner};
 use crate::backend::sweep::Sweep;
-use crate::backend::{Call, Code, Executable, Native, Pattern, Queue};
+use crate::backend::{Call, Executable, Pattern, Queue};
 use crate::runtime::lock;
-use crate::{Error, Grid, Result};
+use crate::{Error, Result};
 
 type Step = Box<dyn Fn(&dyn Queue) -> Result<()> + Send>;
 
 pub(crate) struct Tape {
-    /// Any module of a CPU device runs any kernel.
-    code: Arc<dyn Code>,
+    device: Arc<dyn Runner>,
     steps: Mutex<Vec<Step>>,
 }
 
-/// A call, with a copy of its parameter.
-struct Kept {
-    native: Native,
-    grid: Grid,
-    param: Vec<MaybeUninit<u8>>,
-    cooperative: bool,
-}
-
 impl Tape {
-    pub fn new(code: impl Code + 'static) -> Self {
-        Self { code: Arc::new(code), steps: Mutex::default() }
+    pub(super) fn new(device: impl Runner + 'static) -> Self {
+        Self { device: Arc::new(device), steps: Mutex::default() }
     }
 
     fn add(&self, step: impl Fn(&dyn Queue) -> Result<()> + Send + 'static) -> Result<()> {
@@ -37,32 +28,12 @@ impl Tape {
 
     /// # Safety
     ///
-    /// As for [`Code::launch`].
+    /// As for [`Code::launch`](crate::backend::Code::launch).
     pub unsafe fn add_launch(&self, calls: &[Call]) -> Result<()> {
-        let keep = |call: &Call| {
-            let native = call.native.ok_or(Error::NeedsGpu { what: "a launch by entry name" })?;
-            let mut param = vec![MaybeUninit::uninit(); call.param_bytes];
-            // SAFETY: a Rust kernel has one parameter of this size.
-            unsafe { param.as_mut_ptr().copy_from(call.params[0].cast(), call.param_bytes) };
-            Ok(Kept { native, grid: call.grid, param, cooperative: call.cooperative })
-        };
-        let (kept, code) = (calls.iter().map(keep).collect::<Result<Vec<_>>>()?, self.code.clone());
-        self.add(move |queue| {
-            let params: Vec<_> = kept.iter().map(|kept| [kept.param.as_ptr().cast_mut().cast()]).collect();
-            let calls =
-                kept.iter().zip(&params).map(|(&Kept { native, grid, ref param, cooperative }, params)| {
-                    Call {
-                        symbol: native.name,
-                        native: Some(native),
-                        grid,
-                        params,
-                        param_bytes: param.len(),
-                        cooperative,
-                    }
-                });
-            // SAFETY: the caller of `replay` vouches for the run.
-            unsafe { code.launch(queue, &Vec::from_iter(calls)) }
-        })
+        // SAFETY: the caller vouches for the parameters.
+        let (grids, device) = (unsafe { Prepared::new(calls) }?, self.device.clone());
+        // SAFETY: the caller of `replay` vouches for the run.
+        self.add(move |queue| unsafe { device.add(queue, grids.clone()) })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The life of a graph that dynpar replays.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use super::{Own, Recording};
 use crate::backend::QueueKind;
@@ -71,9 +71,10 @@ impl DeviceState {
         let graph = graphs.own.get_mut(&recorder.id()).ok_or(Error::RecordingOver)?;
         let Recording { uses, buffers, .. } = &graph.recording;
         // A new buffer may have got the address of registered memory that is gone.
-        let is_kept = |owner: Weak<_>| buffers.iter().any(|buffer| Arc::as_ptr(buffer) == owner.as_ptr());
-        let mut is_live =
-            |view| registry.holds(view) && registry.owner(view).is_none_or(|(owner, _)| is_kept(owner));
+        let mut is_live = |view| {
+            registry.holds(view)
+                && registry.owner(view).is_none_or(|(owner, _)| graph.recording.keeps(&owner))
+        };
         if uses.iter().any(|access| access.is_view && !is_live(access)) {
             return Err(Error::StaleView { kernel: "Graph::replay".into() });
         }

@@ -2,14 +2,14 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Weak};
 
 use bytemuck::Zeroable;
 use dynpar_device::abi::{Arena, Capacity, Outcome};
 
 use crate::backend::sweep::{HEAD_WORDS, Mailbox, Sweep, Watched};
 use crate::backend::{Memory, Pattern, Queue};
-use crate::runtime::{Allocation, DeviceState, Program, Registry, Request, Unreported, Use};
+use crate::runtime::{Allocation, DeviceState, Program, Registry, Request, Unreported, Use, arenas};
 use crate::{Error, Limits, Result, failure};
 
 /// How many launches' memory is allocated at once, and how many one sweep covers.
@@ -66,12 +66,16 @@ impl Recording {
             }
             let Some((buffer, header)) = registry.owner(access) else { continue };
             headers.extend(header);
-            if !self.buffers.iter().any(|kept| Arc::as_ptr(kept) == buffer.as_ptr()) {
+            if !self.keeps(&buffer) {
                 // Another thread may be dropping it just now.
                 self.buffers.push(buffer.upgrade().ok_or_else(|| Error::StaleView { kernel: name.into() })?);
             }
         }
         Ok(headers)
+    }
+
+    pub fn keeps(&self, buffer: &Weak<Allocation>) -> bool {
+        self.buffers.iter().any(|kept| Arc::as_ptr(kept) == buffer.as_ptr())
     }
 
     /// The address of a copy of `bytes` on the device. They must be pageable.
@@ -124,12 +128,9 @@ impl Recording {
             return Ok(memory.address);
         }
         let memory = context.driver.allocate(capacity.bytes())?;
-        let address = memory.address;
-        // SAFETY: an arena starts with its fixed part.
-        unsafe {
-            context.outcomes.service.fill(address, size_of::<Arena>() as u64, Pattern::Byte(0))?;
-            write(context, address, bytemuck::bytes_of(&capacity))?;
-        }
+        let (address, service) = (memory.address, &*context.outcomes.service);
+        // SAFETY: the memory is new, has that size, and outlasts the wait.
+        unsafe { arenas::lay_out(service, address, capacity) }.and_then(|()| service.synchronize())?;
         self.arenas.push((capacity, memory));
         Ok(address)
     }
@@ -175,9 +176,9 @@ impl Recording {
             // SAFETY: this recording keeps the array and the ranges, and the caller vouches that they are idle.
             unsafe {
                 service.read(self.part(nth, 1).watched, bytemuck::bytes_of_mut(&mut *watched))?;
-                for &[start, end] in watched.wipes.iter().take_while(|&&[_, end]| end != 0) {
-                    service.fill(start, end - start, Pattern::Byte(0))?;
-                }
+                watched
+                    .wipes()
+                    .try_for_each(|(start, bytes)| service.fill(start, bytes, Pattern::Byte(0)))?;
             }
         }
         service.synchronize()
