@@ -51,6 +51,12 @@ pub fn count_to_in_child(scope: Scope, counter: SliceMut<u32>, fatal: u32) {
     launch!(scope, count_to<<<1, 1, 0, FireAndForget>>>(counter, fatal));
 }
 
+/// Adds a task to the list.
+#[kernel]
+pub fn push(list: Worklist<u32>) {
+    list.push(1);
+}
+
 #[inline(always)]
 fn churn(rounds: u32) -> u32 {
     (0..rounds).fold(1_u32, |value, round| (value ^ round).wrapping_mul(0x9e37_79b1).rotate_left(7))

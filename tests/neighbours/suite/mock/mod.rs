@@ -15,6 +15,9 @@ use order::{Launches, Order, Root};
 const NOT_READY: i32 = 600;
 const OUT_OF_MEMORY: i32 = 2;
 
+/// A kernel that dynpar did not compile. It takes no parameters.
+pub const FOREIGN_ENTRY: &str = "foreign";
+
 /// A larger fill is of memory that only kernels would read.
 const MAX_FILL_BYTES: usize = 64 << 10;
 
@@ -28,14 +31,21 @@ pub struct Mock {
     pub order: Option<Order>,
     /// Of calls that wait until the whole GPU is idle.
     pub stalls: u32,
+    /// Of calls that wait for one stream or event.
+    pub waits: u32,
     pub device_bytes: usize,
+    /// What `device_bytes` was when dynpar last ended a capture.
+    pub bytes_at_end_of_capture: usize,
     pub peak_device_bytes: usize,
     pub memory_bytes: usize,
     pub last_budget: u32,
     /// Of drains that went into another stream than their kernel.
     pub detours: u32,
     pub pending_limit: usize,
+    pub stack_bytes: usize,
     allocations: HashMap<usize, Layout>,
+    /// As with the real driver, the next allocation of its size gets the same address.
+    last_freed: Option<(usize, Layout)>,
     handles: usize,
     /// The last kernel that had a budget: its stream, and its place in the order.
     root: (usize, Option<Root>),
@@ -53,8 +63,9 @@ struct Graph {
     replays: Launches,
 }
 
-static MOCK: LazyLock<Mutex<Mock>> =
-    LazyLock::new(|| Mock { pending_limit: 2048, memory_bytes: 80 << 30, ..Mock::default() }.into());
+static MOCK: LazyLock<Mutex<Mock>> = LazyLock::new(|| {
+    Mock { pending_limit: 2048, stack_bytes: 1 << 19, memory_bytes: 80 << 30, ..Mock::default() }.into()
+});
 
 thread_local! {
     static CONTEXTS: std::cell::RefCell<Vec<usize>> = const { std::cell::RefCell::new(Vec::new()) };
@@ -188,7 +199,7 @@ impl Mock {
                 "cuCtxPushCurrent_v2" | "cuCtxSetCurrent" => CONTEXTS.with_borrow_mut(|stack| stack.push(a)),
                 "cuCtxPopCurrent_v2" => _ = CONTEXTS.with_borrow_mut(Vec::pop),
                 "cuCtxGetLimit" => {
-                    give(if b as u32 == PENDING_LAUNCH_COUNT { self.pending_limit } else { 1 << 19 })
+                    give(if b as u32 == PENDING_LAUNCH_COUNT { self.pending_limit } else { self.stack_bytes })
                 }
                 "cuCtxSetLimit" if a as u32 == PENDING_LAUNCH_COUNT => self.pending_limit = b,
                 "cuCtxSynchronize" => {
@@ -201,7 +212,9 @@ impl Mock {
                         return OUT_OF_MEMORY;
                     }
                     let layout = Layout::from_size_align(b, 256).unwrap();
-                    let address = System.alloc(layout) as usize;
+                    let reused = self.last_freed.take_if(|(_, freed)| *freed == layout);
+                    let address =
+                        reused.map_or_else(|| System.alloc(layout) as usize, |(address, _)| address);
                     self.allocations.insert(address, layout);
                     self.device_bytes += b;
                     self.peak_device_bytes = self.peak_device_bytes.max(self.device_bytes);
@@ -209,7 +222,9 @@ impl Mock {
                 }
                 "cuMemFree_v2" | "cuMemFreeHost" => {
                     let layout = self.allocations.remove(&a).unwrap();
-                    System.dealloc(a as *mut u8, layout);
+                    if let Some((address, layout)) = self.last_freed.replace((a, layout)) {
+                        System.dealloc(address as *mut u8, layout);
+                    }
                     self.device_bytes -= layout.size();
                     self.stalls += 1;
                 }
@@ -223,7 +238,7 @@ impl Mock {
                 "cuModuleUnload" => self.stalls += 1,
                 "cuModuleGetFunction" => give(match std::ffi::CStr::from_ptr(c as _).to_str().unwrap() {
                     marker::DRAIN => DRAIN,
-                    marker::FREE_HEAP | "sweep" => HELPER,
+                    marker::FREE_HEAP | "sweep" | FOREIGN_ENTRY => HELPER,
                     _ => KERNEL,
                 }),
                 "cuLaunchKernel" if a == DRAIN => self.launch_drain(words[8]),
@@ -243,11 +258,15 @@ impl Mock {
                     return NOT_READY;
                 }
                 "cuStreamSynchronize" | "cuEventSynchronize" => {
+                    self.waits += 1;
                     self.order(|order| order.finish(order.end_of(a)))
                 }
 
                 "cuStreamBeginCapture_v2" => self.begin_capture(a),
-                "cuStreamEndCapture" => (b as *mut usize).write(self.captures.remove(&a).unwrap()),
+                "cuStreamEndCapture" => {
+                    self.bytes_at_end_of_capture = self.device_bytes;
+                    (b as *mut usize).write(self.captures.remove(&a).unwrap())
+                }
                 "cuStreamGetCaptureInfo_v2" => {
                     let graph = self.captures.get(&a).copied().unwrap_or(0);
                     (b as *mut u32).write((graph != 0).into());

@@ -46,6 +46,11 @@ impl Order {
         self.launches.push((budget, root.behind));
     }
 
+    /// From now on the handle names another stream, as that of the per-thread default stream does on another thread.
+    pub fn rebind(&mut self, stream: usize) {
+        self.ends.remove(&stream);
+    }
+
     pub fn record(&mut self, event: usize, stream: usize) {
         self.ends.insert(event, self.end_of(stream));
     }

@@ -98,6 +98,21 @@ pub fn traces_and_kept_launches_take_bounded_memory() -> Result<()> {
     Ok(())
 }
 
+pub fn traces_of_many_sizes_take_bounded_memory() -> Result<()> {
+    let module = open()?;
+    let mut counter = module.device().zeros::<u32>(1)?;
+    let mut peak_after = |capacities: std::ops::Range<u32>| -> Result<usize> {
+        for capacity in capacities {
+            module.launcher().trace_capacity(capacity).launch::<fan_out>(single(), (&mut counter,))?;
+            module.device().poll()?;
+        }
+        Ok(mock().peak_device_bytes)
+    };
+    let (early, late) = (peak_after(10_000..10_200)?, peak_after(10_200..11_000)?);
+    assert!(late < early + early / 4, "{early} bytes grew to {late}");
+    Ok(())
+}
+
 pub fn mixed_launches_leave_nothing_behind() -> Result<()> {
     let run = |rounds| -> Result<_> {
         let module = open()?;
