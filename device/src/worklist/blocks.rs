@@ -43,10 +43,10 @@ impl<T: Pod, F: Fn(Scope, Level<T>, T) + Copy + Send + 'static> Shape<T> for Per
     }
 
     #[inline(always)]
-    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share + Copy) {
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share) {
         let mut is_first = true;
         // SAFETY: the share's tasks are those of this level.
-        while unsafe { take_task::<T, F>(level.list.storage(), level.index, is_first, share) } {
+        while unsafe { take_task::<T, F>(level.list.storage(), level.index, is_first, &share) } {
             // SAFETY: written before the last barrier, and not again before the next.
             (self.body)(scope, level, unsafe { memory::load::<T, true>(desk::<T, F>().cast()) });
             is_first = false;

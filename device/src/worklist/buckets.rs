@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use super::resident::{Run, enter};
 use super::{Level, Worklist};
-use crate::ranges::Remainder;
+use crate::ranges::{Job, Remainder};
 use crate::reduction::Min;
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::Team;
@@ -95,13 +95,11 @@ impl<T: Pod> Worklist<T> {
     {
         if self.acquire(&visit, 0) {
             later.acquire_alone(&visit);
-            on_cpu! {
-                self.watched_run().start();
-                let visit = move |bucket: Bucket<T>, task| {
-                    let _running = bucket.level.enter_task();
-                    super::watched::watch_loop(visit(bucket, task))
-                };
-            }
+            on_cpu!(self.watched_run().start(););
+            let visit = move |bucket: Bucket<T>, task| {
+                on_cpu!(let _running = bucket.level.enter_task(););
+                super::ranges::with_job(visit(bucket, task))
+            };
             steps::grid::launch(scope, move |scope, team| {
                 enter::<T, V, 2>(team, self, |_, _| ());
                 run(team, scope, [self, later], bucket_of, visit);
@@ -111,15 +109,13 @@ impl<T: Pod> Worklist<T> {
 }
 
 #[inline(always)]
-fn run<T: Pod, F, R: Remainder>(
+fn run<T: Pod, J: Job>(
     team: Team,
     scope: Scope,
     lists: [Worklist<T>; 2],
     bucket_of: impl Fn(T) -> u32 + Copy + Send + 'static,
-    visit: impl Fn(Bucket<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
-) where
-    F: Fn(u32) -> R + Copy + Send + 'static,
-{
+    visit: impl Fn(Bucket<T>, T) -> (Range<u32>, J) + Copy + Send + 'static,
+) {
     let first = |nth: usize| Level { list: lists[nth], index: 0 };
     let (mut now, mut later) =
         (Run::open(team, first(0), Track::First, || ()), Run::open(team, first(1), Track::Second, || ()));

@@ -215,10 +215,10 @@ impl<T: Pod> Worklist<T> {
     ) where
         F: Fn(u32) -> R + Copy + Send + 'static,
     {
-        on_cpu!(let visit = move |level: Level<T>, task| {
-            let _running = level.enter_task();
-            watched::watch_loop(visit(level, task))
-        };);
+        let visit = move |level: Level<T>, task| {
+            on_cpu!(let _running = level.enter_task(););
+            ranges::with_job(visit(level, task))
+        };
         self.start(scope, PerIndex(visit));
     }
 

@@ -13,25 +13,36 @@ use super::level::is_runnable;
 use super::resident::{Run, enter};
 use super::shape::{Shape, Share, Sizes};
 use super::{Level, Worklist, crew};
-use crate::ranges::{Each, Remainder, run_or_enqueue};
+use crate::ranges::{Each, Job, Remainder, run_or_enqueue};
 use crate::runtime::{Scope, context};
 use crate::sharing::warp_stage::{self, Track};
 use crate::sharing::{is_whole_warp, strided};
+use crate::sys::on_cpu;
 use crate::tuning::{LEVEL_THREADS, RANGES_PER_WARP, THIN_LEVELS};
 use crate::warp::{self, WARP_SIZE};
 use crate::{steps, thread};
 
 const WARPS: u32 = LEVEL_THREADS / WARP_SIZE;
 
+/// Makes a job of the loop that the running task has given.
+#[inline(always)]
+pub fn with_job<F, R: Remainder>((range, body): (Range<u32>, F)) -> (Range<u32>, impl Job<Total = ()>)
+where
+    F: Fn(u32) -> R + Copy + Send + 'static,
+{
+    let job = Each(body);
+    on_cpu!(let job = crate::ranges::Watched::new(&range, job););
+    (range, job)
+}
+
 #[derive(Clone, Copy)]
 pub struct PerIndex<V>(pub V);
 
-impl<T, V, F, R> Shape<T> for PerIndex<V>
+impl<T, V, J> Shape<T> for PerIndex<V>
 where
     T: Pod,
-    V: Fn(Level<T>, T) -> (Range<u32>, F) + Copy + Send + 'static,
-    F: Fn(u32) -> R + Copy + Send + 'static,
-    R: Remainder,
+    V: Fn(Level<T>, T) -> (Range<u32>, J) + Copy + Send + 'static,
+    J: Job<Total = ()>,
 {
     #[inline(always)]
     fn sizes(&self) -> Sizes {
@@ -50,7 +61,7 @@ where
             if warp::lane_id() < per_warp.min(share.tasks - first) {
                 // SAFETY: below the number of tasks.
                 let (indices, body) = self.0(level, unsafe { level.task(first + warp::lane_id()) });
-                (range, job) = (indices, MaybeUninit::new(Each(body)));
+                (range, job) = (indices, MaybeUninit::new(body));
             }
             if !is_whole_warp() {
                 return;

@@ -8,8 +8,8 @@ use bytemuck::Pod;
 use super::level::{self, is_runnable};
 use super::{Level, Worklist, claim, storage};
 use crate::atomic::Ordering::Relaxed;
+use crate::ranges::Job;
 use crate::ranges::team::run_loops;
-use crate::ranges::{Each, Remainder};
 use crate::runtime::{Scope, context};
 use crate::sharing::resident::{Signature, Team};
 use crate::sharing::warp_stage::{self, Outer, Track};
@@ -56,20 +56,14 @@ impl<T: Pod> Frontier<T> {
 
     /// A step that runs the loop that `visit` gives for each task. It tells whether any was shared.
     #[inline(always)]
-    pub(super) fn run_ranges<F, R: Remainder>(
+    pub(super) fn run_ranges<J: Job>(
         self,
         team: Team,
         scope: Scope,
-        visit: impl Fn(T) -> (Range<u32>, F) + 'static,
-    ) -> bool
-    where
-        F: Fn(u32) -> R + Copy + Send + 'static,
-    {
+        visit: impl Fn(T) -> (Range<u32>, J) + 'static,
+    ) -> bool {
         team.gather_warp();
-        let visit = move |position| {
-            let (range, body) = visit(self.get(position));
-            Some((range, Each(body)))
-        };
+        let visit = move |position| Some(visit(self.get(position)));
         // SAFETY: the warp has just been gathered.
         unsafe { run_loops(team, scope, 0, self.len, visit) }
     }

@@ -63,7 +63,7 @@ pub trait Shape<T>: Copy + Send + 'static {
     }
 
     /// Every thread of the block calls it. `share` reads shared memory, which spares a body's registers.
-    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share + Copy);
+    fn run(&self, scope: Scope, level: Level<T>, share: impl Fn() -> Share);
 }
 
 #[derive(Clone, Copy)]
