@@ -18,6 +18,7 @@ pub trait IntoArg<T> {
 }
 
 // A wider bound, such as `Copy`, would cover `&Buffer` too, and leave `(&buffer).into_arg()` with two meanings.
+#[diagnostic::do_not_recommend]
 impl<T: KernelArg> IntoArg<T> for T {
     fn into_arg(self) -> T {
         self

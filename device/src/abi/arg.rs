@@ -12,6 +12,7 @@ pub const MAX_ARG_BYTES: usize = 4032;
 /// reach its parent's stack or shared memory.
 ///
 /// Any [`Pod`](bytemuck::Pod) can be a kernel's parameter, or a field of such a struct, without this trait.
+/// The host then passes that parameter as `dynpar::Plain(value)`.
 ///
 /// ```
 /// use dynpar_device::{KernelArg, Slice};
