@@ -1,10 +1,13 @@
 //! One shape for every kind of loop.
 
+use core::mem::MaybeUninit;
+
 use bytemuck::Pod;
 
 use crate::reduction::Reducer;
 use crate::runtime::Scope;
 use crate::sys;
+use crate::warp::FULL_MASK;
 
 /// What to do with each index of a range, and with the result.
 pub trait Job: Copy + Send + 'static {
@@ -43,6 +46,30 @@ pub trait Job: Copy + Send + 'static {
 
     #[inline(always)]
     fn finish(&self, _: Self::Total) {}
+}
+
+/// The jobs of a warp's lanes, as one of them has them. A lane may have none.
+pub trait Jobs: Copy {
+    type Job: Job;
+
+    fn own(self) -> MaybeUninit<Self::Job>;
+
+    /// The whole warp calls it.
+    fn of_lane(self, lane: u32) -> MaybeUninit<Self::Job>;
+}
+
+impl<J: Job> Jobs for MaybeUninit<J> {
+    type Job = J;
+
+    #[inline(always)]
+    fn own(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn of_lane(self, lane: u32) -> Self {
+        sys::shuffle(FULL_MASK, self, lane)
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,12 +2,11 @@
 
 use core::mem::MaybeUninit;
 
-use super::job::Job;
+use super::job::{Job, Jobs};
 use super::row::{Owner, Row};
 use super::steps::run_few;
 use crate::runtime::Scope;
 use crate::sharing::is_whole_warp;
-use crate::sys;
 use crate::tuning::SERIAL_RANGE;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
@@ -25,14 +24,14 @@ struct Borrowed<J> {
 ///
 /// The whole warp must call it, and a lane with indices must have a job.
 #[inline(always)]
-pub unsafe fn run<J: Job>(scope: Scope, start: u32, row: Row, job: MaybeUninit<J>) -> Option<J::Total> {
+pub unsafe fn run<J: Job>(scope: Scope, start: u32, row: Row, jobs: impl Jobs<Job = J>) -> Option<J::Total> {
     let (len, all) = (row.end - row.begin, row.len());
     is_whole_warp().then_some(())?;
     // A nested body wants its whole warp, which it does not get from loops of different lengths.
     if !J::NESTS && warp::all(FULL_MASK, len <= SERIAL_RANGE.min(2 * all.div_ceil(WARP_SIZE))) {
         return Some(if len > 0 {
             // SAFETY: a lane with indices has a job.
-            run_few(scope, start, len, 1, unsafe { job.assume_init_ref() })
+            run_few(scope, start, len, 1, &unsafe { jobs.own().assume_init() })
         } else {
             J::NOTHING
         });
@@ -43,7 +42,7 @@ pub unsafe fn run<J: Job>(scope: Scope, start: u32, row: Row, job: MaybeUninit<J
         let owner = row.owner(position);
         let index =
             position.wrapping_add(warp::shuffle(FULL_MASK, start.wrapping_sub(row.begin), owner.lane));
-        Borrowed { job: sys::shuffle(FULL_MASK, job, owner.lane), index, owner }
+        Borrowed { job: jobs.of_lane(owner.lane), index, owner }
     };
     // SAFETY: it is only called for a position below `all`, whose owner is alive and has a job.
     let begin = |item: &Borrowed<J>| unsafe { item.job.assume_init_ref() }.begin(scope, item.index);

@@ -6,7 +6,7 @@
 use core::mem::MaybeUninit;
 
 use super::count::{self, Runner};
-use super::job::Job;
+use super::job::{Job, Jobs};
 use super::route::{self, Route};
 use super::row::Row;
 use super::shared::{self, Begun, can_share};
@@ -15,7 +15,6 @@ use super::{child, rests};
 use crate::runtime::Scope;
 use crate::sharing::is_whole_warp;
 use crate::sharing::{crowd, offer};
-use crate::sys;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 /// Runs the ranges of a warp's 32 lanes together.
@@ -95,7 +94,7 @@ pub unsafe fn run_kept<J: Job>(
     scope: Scope,
     start: u32,
     len: u32,
-    job: MaybeUninit<J>,
+    jobs: impl Jobs<Job = J>,
     pace: Pace,
 ) -> Option<J::Total> {
     let (steps, mut total) = (len / WARP_SIZE, J::NOTHING);
@@ -106,7 +105,7 @@ pub unsafe fn run_kept<J: Job>(
         owners &= owners - 1;
         is_whole_warp().then_some(())?;
         // SAFETY: the owner is alive, and has indices.
-        let theirs = unsafe { sys::shuffle(FULL_MASK, job, owner).assume_init() };
+        let theirs = unsafe { jobs.of_lane(owner).assume_init() };
         let [start, steps] = warp::shuffle(FULL_MASK, [start, steps], owner);
         let part = reduce_warp::<J>(pace.run(scope, start, steps, &theirs));
         if warp::lane_id() == owner {
@@ -120,6 +119,6 @@ pub unsafe fn run_kept<J: Job>(
         count::indices(Runner::OwnWarp, counted);
     }
     // SAFETY: the caller's promise.
-    let rests = unsafe { rests::run(scope, start + steps * WARP_SIZE, row, job) }?;
+    let rests = unsafe { rests::run(scope, start + steps * WARP_SIZE, row, jobs) }?;
     Some(J::merge(total, rests))
 }

@@ -97,6 +97,12 @@ impl Layout {
         Cell { segment, column, exists: column < self.columns }
     }
 
+    /// The cells of the strip that starts at `first_column`.
+    #[inline(always)]
+    pub fn columns_from(self, first_column: u32) -> u32 {
+        (self.columns - first_column).min(WARP_SIZE)
+    }
+
     /// Merges the totals of the lanes that have the same place. The whole warp calls it, and each lane gets its place's.
     #[inline(always)]
     pub fn merge_groups<J: Job>(self, mut total: J::Total) -> J::Total {

@@ -8,6 +8,7 @@ mod child;
 mod layout;
 mod warp;
 
+use core::convert::identity;
 use core::ops::Range;
 
 use self::layout::Layout;
@@ -98,10 +99,17 @@ impl Scope {
         reduction: R,
         then: impl Fn(u32, u32, T) + Copy + Send + 'static,
     ) {
+        // Only a call's argument can have an attribute.
         self.run_segments(segments, columns, rows, move |segment, column| Reduce {
-            map: move |row| map(segment, row, column),
+            map: identity(
+                #[inline(always)]
+                move |row| map(segment, row, column),
+            ),
             reduction,
-            then: move |total| then(segment, column, total),
+            then: identity(
+                #[inline(always)]
+                move |total| then(segment, column, total),
+            ),
         });
     }
 
@@ -117,7 +125,10 @@ impl Scope {
         body: impl Fn(u32, u32, u32) + Copy + Send + 'static,
     ) {
         self.run_segments(segments, columns, rows, move |segment, column| {
-            Each(move |row| body(segment, row, column))
+            Each(
+                #[inline(always)]
+                move |row| body(segment, row, column),
+            )
         });
     }
 

@@ -1,12 +1,14 @@
 //! The strips of one warp: which a group runs alone, which all groups run together, and which go to the child grid.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::layout::{Cell, Layout};
 use super::{Cells, Total, child};
 use crate::ranges::count::{self, Runner};
-use crate::ranges::job::Job;
-use crate::ranges::steps::{run_few, run_strided};
+use crate::ranges::job::{Job, Jobs};
+use crate::ranges::steps::{Pace, run_few, run_strided};
+use crate::ranges::warp::run_kept;
 use crate::ranges::{room, route};
 use crate::reduction::Sum;
 use crate::runtime::Scope;
@@ -15,6 +17,27 @@ use crate::sharing::is_whole_warp;
 use crate::sys;
 use crate::tuning::{CROWDED_PATIENCE, LEAST_ALIKE, SERIAL_RANGE, STRIPS_PER_STEP};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
+
+/// The jobs of a warp whose lanes have a segment each. Any lane can make them all, and so needs no shuffle.
+#[derive(Clone, Copy)]
+struct OneColumn<C> {
+    cells: C,
+    segment: u32,
+}
+
+impl<C: Cells> Jobs for OneColumn<C> {
+    type Job = C::Job;
+
+    #[inline(always)]
+    fn own(self) -> MaybeUninit<C::Job> {
+        self.of_lane(warp::lane_id())
+    }
+
+    #[inline(always)]
+    fn of_lane(self, lane: u32) -> MaybeUninit<C::Job> {
+        MaybeUninit::new(self.cells.job(self.segment - warp::lane_id() + lane, 0))
+    }
+}
 
 /// Runs a warp's cells. The whole warp calls it. Gives nothing if a lane has panicked.
 #[inline(always)]
@@ -46,31 +69,51 @@ pub fn run<C: Cells>(
     let short_cells = warp::ballot(FULL_MASK, is_kept && len < WARP_SIZE).count_ones();
     let is_alone = len <= SERIAL_RANGE || len < WARP_SIZE && len * short_cells <= 2 * short_rows;
 
-    let (mut total, mut counted) = (C::Job::NOTHING, u64::from(short_rows));
-    let mut owners = warp::ballot(FULL_MASK, is_leader && !is_alone);
+    let owners = warp::ballot(FULL_MASK, is_leader && !is_alone);
+    // With one column, the strips are ordinary ranges. Lanes that store alone would each write a part of a sector.
+    let total = if layout.lanes() == 1 && (owners != 0 || !C::Job::REDUCES) {
+        // SAFETY: the warp is whole, and every lane has a job.
+        unsafe { run_kept(scope, start, len, OneColumn { cells, segment: cell.segment }, Pace::Long) }?
+    } else {
+        if warp::lane_id() == 0 && short_rows > 0 {
+            count::indices(Runner::OwnWarp, short_rows.into());
+        }
+        let total = run_in_turn(scope, layout, owners, cell, [start, len], &cells)?;
+        if is_alone { run_few(scope, start, len, 1, &cells.job(cell.segment, cell.column)) } else { total }
+    };
+    if is_kept {
+        cells.job(cell.segment, cell.column).finish(total);
+    }
+    Some(())
+}
+
+/// Runs the strips of the groups that `owners` lead on the whole warp, one after another. Gives their lanes their totals.
+#[inline(always)]
+fn run_in_turn<C: Cells>(
+    scope: Scope,
+    layout: Layout,
+    mut owners: u32,
+    cell: Cell,
+    [start, len]: [u32; 2],
+    cells: &C,
+) -> Option<Total<C>> {
+    let mut total = C::Job::NOTHING;
     while owners != 0 {
         let owner = owners.trailing_zeros();
         owners &= owners - 1;
         // With several groups, every strip starts at column 0.
         let [segment, start, len] = warp::shuffle(FULL_MASK, [cell.segment, start, len], owner);
         let theirs = layout.cell_in(segment, cell.column - layout.place());
-        let part = run_together(scope, layout, theirs, start, len, &cells)?;
-        if leader == owner {
+        let part = run_together(scope, layout, theirs, start, len, cells)?;
+        if warp::lane_id() - layout.place() == owner {
             total = part;
         }
-        if len >= WARP_SIZE {
-            let columns = warp::ballot(FULL_MASK, theirs.exists && layout.group() == 0).count_ones();
-            counted += u64::from(len) * u64::from(columns);
+        // Shorter ones have been counted.
+        if warp::lane_id() == owner && len >= WARP_SIZE {
+            count::indices(Runner::OwnWarp, u64::from(len) * u64::from(layout.columns_from(cell.column)));
         }
     }
-    if warp::lane_id() == 0 && counted > 0 {
-        count::indices(Runner::OwnWarp, counted);
-    }
-    if is_kept {
-        let job = cells.job(cell.segment, cell.column);
-        job.finish(if is_alone { run_few(scope, start, len, 1, &job) } else { total });
-    }
-    Some(())
+    Some(total)
 }
 
 /// Runs `len` rows of a strip on a whole warp, and gives each lane its column's total, or nothing if a lane has panicked.
@@ -99,25 +142,27 @@ fn is_long(
     rows: impl Fn(u32) -> Range<u32>,
 ) -> Option<bool> {
     let (patience, steps) = (route::patience(scope, false), layout.steps(len));
-    // In a small grid, strips that are each short enough may add up to too much.
     let load = warp::reduce(if layout.place() == 0 { steps.min(1 << 26) } else { 0 }, Sum);
-    let is_overloaded = load > patience.saturating_add(layout.strips(segments) / STRIPS_PER_STEP);
-    let is_long = if is_overloaded { len > patience } else { steps > patience };
-    if !warp::any(FULL_MASK, is_long) {
+    if load <= patience {
         return Some(false);
     }
 
-    // If enough warps have strips like it to keep the device busy, moving them all gains nothing. 32 segments stand for all.
-    let sample = rows(((u64::from(segments) * u64::from(2 * warp::lane_id() + 1)) >> 6) as u32).len() as u32;
+    // How many strips are about as long? 32 segments stand for all. Steps of the golden ratio fall in with no pattern.
+    let fraction = (warp::lane_id() + 1).wrapping_mul(0x9e37_79b9);
+    let sample = rows(((u64::from(segments) * u64::from(fraction)) >> 32) as u32).len() as u32;
     is_whole_warp().then_some(())?;
     let mut alike = 0_u32;
     for lane in 0..sys::in_registers(WARP_SIZE) {
         sys::keep_rolled();
         alike += u32::from(warp::shuffle(FULL_MASK, sample, lane) >= len / 2);
     }
+    // If they keep the device busy as they are, moving them all gains nothing.
     let crowd = Crowd::here(scope);
     let busy = Crowd { warps: crowd.warps * alike as f32 / WARP_SIZE as f32, ..crowd };
     let is_ordinary = alike >= LEAST_ALIKE && !route::is_sparse(busy);
+    // Strips that are each short enough may add up to too much, and to more than queueing all those would take.
+    let queueing = layout.strips(segments) / (STRIPS_PER_STEP * WARP_SIZE) * alike;
+    let is_long = steps > patience || len > patience && load - patience > queueing;
     // The last of the room goes to the longest.
     Some(is_long && !is_ordinary && (steps / CROWDED_PATIENCE > patience || !room::is_crowded()))
 }

@@ -13,6 +13,7 @@ pub fn element(segment: u32, row: u32, column: u32) -> u32 {
 
 /// A GPU moves it in one piece.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[bytemuck(crate = "dynpar_device::bytemuck")]
 #[repr(C, align(16))]
 pub struct Totals {
     pub sum: u32,
