@@ -140,8 +140,11 @@ check_wheel() {
         return
     fi
     local bin=$outside/venv/bin
-    "$bin/pip" install --quiet --disable-pip-version-check maturin numpy pytest
+    "$bin/pip" install --quiet --disable-pip-version-check maturin mypy numpy pytest ruff
     enter python
+    "$bin/ruff" format --check
+    "$bin/ruff" check
+    "$bin/mypy"
     "$bin/maturin" build --quiet --release --out "$outside"
     "$bin/pip" install --quiet --disable-pip-version-check "$outside"/*-abi3-*.whl
     local metadata=("$outside"/venv/lib/*/site-packages/dynpar_sparse-*.dist-info)

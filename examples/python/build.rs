@@ -1,6 +1,6 @@
 //! Compiles the kernels for the GPU.
 
 fn main() -> Result<(), dynpar_build::Error> {
-    dynpar_build::CudaBuilder::dependency("dynpar-kernels").build()?;
+    dynpar_build::CudaBuilder::new("kernels").build()?;
     Ok(())
 }

@@ -1,8 +1,7 @@
-"""Sparse matrix-vector products and breadth-first search for PyTorch and CuPy, written with dynpar.
+"""Reductions over ragged segments, SpMV and breadth-first search for PyTorch and CuPy, written with dynpar.
 
-A call copies nothing, runs on the current stream of the arrays' GPU, and returns without waiting.
-NumPy arrays run on dynpar's CPU back end. Importing `dynpar_sparse.torch_ops` registers the same
-functions as `torch.ops.dynpar.spmv` and `torch.ops.dynpar.bfs`.
+A call runs on the current stream of the arrays' GPU. NumPy arrays and CPU tensors run on dynpar's CPU back end.
+Importing `dynpar_sparse.torch_ops` registers `torch.ops.dynpar.spmv` and `torch.ops.dynpar.bfs`.
 """
 
 import operator
@@ -10,8 +9,9 @@ import operator
 from . import _native
 from ._arrays import Arrays
 from ._native import DynparError, synchronize
+from ._segments import segment_reduce
 
-__all__ = ["DynparError", "bfs", "spmv", "synchronize"]
+__all__ = ["DynparError", "bfs", "segment_reduce", "spmv", "synchronize"]
 
 
 def spmv(offsets, indices, values, x):
@@ -28,7 +28,7 @@ def spmv(offsets, indices, values, x):
         raise ValueError(f"`indices` has {indices.size} elements and `values` {values.size}; they must match")
     rows = _rows(offsets)
     place = arrays.place()
-    result = arrays.empty(rows, "float32")
+    result = arrays.full(rows, 0, "float32")
     _native.launch_spmv(place, offsets, indices, values, x, arrays.view(result))
     return result
 

@@ -7,7 +7,6 @@ import sys
 from typing import NamedTuple
 
 _MAX_SIZE = 2**31 - 1
-_CAPTURING = "the current stream is capturing a CUDA graph, which cannot hold this kernel; call it outside"
 
 
 class View(NamedTuple):
@@ -38,28 +37,40 @@ class Arrays:
 
     def borrow(self, name, array, dtype):
         """Checks that a kernel can take `array` for a slice of `dtype`, and returns its view."""
-        if not isinstance(array, self.array_type):
-            wanted, found = _name(self.array_type), _name(type(array))
-            raise TypeError(f"`{name}` must be a {wanted} like the first array, not {found}")
+        self.check_type(name, array)
         if array.dtype != getattr(self.library, dtype):
             raise TypeError(f"`{name}` must have dtype {dtype}, not {array.dtype}; convert it first")
         if array.ndim != 1:
             raise ValueError(f"`{name}` must have one dimension, not the shape {tuple(array.shape)}")
+        return self.borrow_rows(name, array)
+
+    def borrow_rows(self, name, array):
+        """The same for an array of this library with any dtype and shape."""
         if (device := self.device_of(array)) != self.device:
             raise ValueError(f"`{name}` is on the device {device}, but the first array on {self.device}")
         self.check(name, array)
-        view = self.view(array)
-        if view.size > _MAX_SIZE:
-            raise ValueError(f"`{name}` has {view.size} elements, more than int32 can index; split it")
+        if array.shape[0] > _MAX_SIZE:
+            raise ValueError(f"`{name}` has length {array.shape[0]}, more than int32 can index; split it")
         self.borrowed.append(array)
-        return view
+        return self.view(array)
+
+    def check_type(self, name, array):
+        if not isinstance(array, self.array_type):
+            wanted, found = _name(self.array_type), _name(type(array))
+            raise TypeError(f"`{name}` must be a {wanted} like the first array, not {found}")
 
     def check(self, name, array):
         if not array.flags.c_contiguous:
             raise ValueError(f"`{name}` must be contiguous, not have strides {array.strides}; pass a copy")
 
-    def empty(self, size, dtype):
-        return self.library.empty(size, dtype=dtype)
+    def contiguous(self, array):
+        return self.library.ascontiguousarray(array)
+
+    def is_capturing(self):
+        return False
+
+    def empty(self, shape, dtype):
+        return self.library.empty(shape, dtype=dtype)
 
     def full(self, size, value, dtype):
         return self.library.full(size, value, dtype=dtype)
@@ -70,8 +81,8 @@ class _Torch(Arrays):
         return array.device
 
     def check(self, name, array):
-        if not array.is_cuda:
-            raise ValueError(f"`{name}` must be on a CUDA device, not {array.device}; call `.cuda()`")
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"`{name}` must be on a CUDA device or the CPU, not {array.device}")
         if array.layout != self.library.strided or not array.is_contiguous() or array.is_neg():
             raise ValueError(f"`{name}` must be dense and contiguous; pass a copy that is")
         if array.requires_grad and self.library.is_grad_enabled():
@@ -81,13 +92,18 @@ class _Torch(Arrays):
         return View(array.data_ptr(), array.numel())
 
     def place(self):
-        cuda, ordinal = self.library.cuda, self.device.index
-        if cuda.is_current_stream_capturing():
-            raise RuntimeError(_CAPTURING)
-        return ordinal, cuda.current_stream(ordinal).cuda_stream
+        if self.device.type == "cpu":
+            return None
+        return self.device.index, self.library.cuda.current_stream(self.device.index).cuda_stream
 
-    def empty(self, size, dtype):
-        return self.library.empty(size, dtype=getattr(self.library, dtype), device=self.device)
+    def contiguous(self, array):
+        return array.contiguous()
+
+    def is_capturing(self):
+        return self.device.type == "cuda" and self.library.cuda.is_current_stream_capturing()
+
+    def empty(self, shape, dtype):
+        return self.library.empty(shape, dtype=getattr(self.library, dtype), device=self.device)
 
     def full(self, size, value, dtype):
         return self.library.full((size,), value, dtype=getattr(self.library, dtype), device=self.device)
@@ -107,10 +123,10 @@ class _CuPy(Arrays):
                 f"the arrays are on the device {self.device}, but {current} is current; "
                 f"call this inside `with cupy.cuda.Device({self.device})`"
             )
-        stream = cuda.get_current_stream()
-        if stream.is_capturing():
-            raise RuntimeError(_CAPTURING)
-        return current, stream.ptr
+        return current, cuda.get_current_stream().ptr
+
+    def is_capturing(self):
+        return self.library.cuda.get_current_stream().is_capturing()
 
 
 class _NumPy(Arrays):

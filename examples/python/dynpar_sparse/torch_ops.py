@@ -5,11 +5,8 @@ from torch import Tensor
 
 import dynpar_sparse
 
-# The host gives each launch fresh state, so a CUDA graph could not replay one.
-_TAGS = (torch.Tag.cudagraph_unsafe,)
 
-
-@torch.library.custom_op("dynpar::spmv", mutates_args=(), tags=_TAGS)
+@torch.library.custom_op("dynpar::spmv", mutates_args=())
 def spmv(offsets: Tensor, indices: Tensor, values: Tensor, x: Tensor) -> Tensor:
     """`dynpar_sparse.spmv` as an operator."""
     return dynpar_sparse.spmv(offsets, indices, values, x)
@@ -20,7 +17,7 @@ def _(offsets, indices, values, x):
     return x.new_empty((offsets.shape[0] - 1,))
 
 
-@torch.library.custom_op("dynpar::bfs", mutates_args=(), tags=_TAGS)
+@torch.library.custom_op("dynpar::bfs", mutates_args=())
 def bfs(offsets: Tensor, targets: Tensor, source: int) -> Tensor:
     """`dynpar_sparse.bfs` as an operator."""
     return dynpar_sparse.bfs(offsets, targets, source)

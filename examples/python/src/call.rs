@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dynpar::{Device, Grid, HostKernel, IntoArgs, Module, Pod, Result, Slice, SliceMut, Stream};
+use dynpar::{Device, Grid, HostKernel, IntoArgs, Launch, Module, Pod, Result, Slice, SliceMut, Stream};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError};
+use pyo3::prelude::*;
 
 use crate::{KERNELS, LIMITS};
 
@@ -13,6 +15,16 @@ pub type Array = (u64, usize);
 
 /// A GPU's ordinal and a `cudaStream_t`, or none for the CPU back end.
 pub type Place = Option<(u32, usize)>;
+
+pyo3::create_exception!(dynpar_sparse, DynparError, PyRuntimeError, "A kernel or the CUDA driver failed.");
+
+/// Runs `work` while other Python threads go on, and turns its error into an exception.
+pub fn run(py: Python, work: impl FnOnce() -> Result<()> + Send) -> PyResult<()> {
+    py.detach(work).map_err(|error| match error {
+        dynpar::Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
+        _ => DynparError::new_err(error.to_string()),
+    })
+}
 
 /// The kernels on each device that has been used, by ordinal.
 fn modules() -> MutexGuard<'static, BTreeMap<Option<u32>, Module>> {
@@ -30,17 +42,21 @@ fn module_on(ordinal: Option<u32>) -> Result<Module> {
     }
 }
 
-/// Waits for every launch, and reports the failures that nobody has heard of.
-pub fn synchronize() -> Result<()> {
-    let modules: Vec<_> = modules().values().cloned().collect();
-    modules.iter().try_for_each(|module| module.device().synchronize())
+/// Waits for all calls so far, and raises `DynparError` if a kernel of theirs failed.
+#[pyfunction]
+pub fn synchronize(py: Python) -> PyResult<()> {
+    run(py, || {
+        let modules: Vec<_> = modules().values().cloned().collect();
+        modules.iter().try_for_each(|module| module.device().synchronize())
+    })
 }
 
-/// A launch whose arguments are being gathered.
+/// The launches of one call from Python.
 pub struct Call {
     module: Module,
     /// None on the CPU back end.
     stream: Option<Stream>,
+    launches: Vec<Launch>,
     /// Each gives an array back without waiting, where dropping its buffer would wait.
     returns: Vec<Box<dyn FnOnce()>>,
 }
@@ -50,14 +66,15 @@ impl Call {
     ///
     /// # Safety
     ///
-    /// The stream must be one of that GPU's, outlive the result, and not be capturing a graph.
+    /// The stream must be one of that GPU's and outlive the result. If it is capturing a graph, no two replays of
+    /// that may run at once, and the arrays must be there for each.
     pub unsafe fn new(place: Place) -> Result<Self> {
         let module = module_on(place.map(|(ordinal, _)| ordinal))?;
         let device = module.device();
         device.poll()?;
         // SAFETY: the caller's promise.
         let stream = place.map(|(_, handle)| unsafe { device.adopt_raw_stream(handle as _) }).transpose()?;
-        Ok(Self { module, stream, returns: Vec::new() })
+        Ok(Self { module, stream, launches: Vec::new(), returns: Vec::new() })
     }
 
     /// A view for the kernel to read.
@@ -85,12 +102,27 @@ impl Call {
         Ok(view)
     }
 
+    /// Has each loop run on the warp that finds it. That is slow for long ones, but fixes the order of a reduction.
+    pub fn keep_loops_in_place(&mut self) -> Result<()> {
+        self.module = self.module.with_limits(LIMITS.range_queue_bytes(0))?;
+        Ok(())
+    }
+
     /// Launches `K`, and on a GPU returns without waiting.
-    pub fn launch<K: HostKernel>(self, grid: Grid, args: impl IntoArgs<K::Args>) -> Result<()> {
+    pub fn launch<K: HostKernel>(&mut self, grid: Grid, args: impl IntoArgs<K::Args>) -> Result<()> {
         match &self.stream {
-            Some(stream) => self.module.launcher().stream(stream).launch::<K>(grid, args).map(drop),
-            None => self.module.launch::<K>(grid, args)?.wait().map(drop),
+            Some(stream) => {
+                self.launches.push(self.module.launcher().stream(stream).launch::<K>(grid, args)?)
+            }
+            None => _ = self.module.launch::<K>(grid, args)?.wait()?,
         }
+        Ok(())
+    }
+
+    /// Waits for the launches, and gives the first failure. The stream must not be capturing a graph.
+    pub fn wait(&mut self) -> Result<()> {
+        let outcomes: Vec<_> = self.launches.drain(..).map(|launch| launch.wait().map(drop)).collect();
+        outcomes.into_iter().collect()
     }
 }
 

@@ -30,14 +30,14 @@ def measure(call):
     return [1e6 * statistics.median(times) / CALLS for times in (totals, hosts)]
 
 
-def compare(scale):
-    host = matrices.rmat(scale)
+def compare(scale, scrambled=False):
+    host = matrices.rmat(scale, scrambled=scrambled)
     t, c = host.map(lambda array: torch.from_numpy(array).cuda()), host.map(cupy.asarray)
     shape = (host.x.size, host.x.size)
     torch_matrix = torch.sparse_csr_tensor(t.offsets, t.indices, t.values, size=shape)
     cupy_matrix = csr_matrix((c.values, c.indices, c.offsets), shape=shape)
     y, levels = matrices.product(host), matrices.levels(host, 0)
-    print(f"scale {scale}: {shape[0]} rows, {host.values.size} entries")
+    print(f"scale {scale}{', scrambled' * scrambled}: {shape[0]} rows, {host.values.size} entries")
     for name, expected, call in [
         ("torch.sparse", y, lambda: torch_matrix @ t.x),
         ("spmv, torch", y, lambda: dynpar_sparse.spmv(*t)),
@@ -61,3 +61,4 @@ if __name__ == "__main__":
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, CuPy {cupy.__version__}")
     for scale in scales:
         compare(scale)
+    compare(scales[-1], scrambled=True)

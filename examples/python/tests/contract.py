@@ -32,7 +32,7 @@ class Contract:
         return self.upload(np.array(elements, dtype))
 
     def test_spmv_matches_numpy(self):
-        self.assertGreater(np.diff(self.host.offsets).max(), 1024, "some row must need a child grid")
+        self.assertGreater(np.diff(self.host.offsets).max(), 1024, "some row must take several warps")
         assert_array_equal(self.download(spmv(*self.a)), matrices.product(self.host))
 
     def test_bfs_matches_numpy(self):

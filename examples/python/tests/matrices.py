@@ -17,8 +17,8 @@ class Problem(NamedTuple):
         return Problem(*map(convert, self))
 
 
-def rmat(scale, edge_factor=16):
-    """An R-MAT matrix of 2**scale rows, with sorted columns and no entry twice.
+def rmat(scale, edge_factor=16, scrambled=False):
+    """An R-MAT matrix of 2**scale rows, with sorted columns and no entry twice. Unless it is scrambled, long rows lie together.
 
     All numbers are small integers, so a sum in float32 is exact in any order.
     """
@@ -28,6 +28,9 @@ def rmat(scale, edge_factor=16):
         draw = random.random(keys.size, np.float32)
         keys[draw >= 0.76] += size << bit
         keys[((draw >= 0.57) & (draw < 0.76)) | (draw >= 0.95)] += 1 << bit
+    if scrambled:
+        ids = random.permutation(size)
+        keys = ids[keys // size] * size + ids[keys % size]
     keys.sort()
     keys = keys[np.diff(keys, prepend=-1) != 0]
     return Problem(

@@ -59,14 +59,19 @@ class TestCuPy(Contract, unittest.TestCase):
         with self.assertRaisesRegex(TypeError, "`x` must be a cupy.ndarray"):
             spmv(*self.a._replace(x=self.host.x))
 
-    def test_graph_capture_is_refused(self):
+    def test_a_captured_graph_replays(self):
+        a = self.a._replace(x=self.a.x.copy())
+        cupy.cuda.Device().synchronize()
         with cupy.cuda.Stream(non_blocking=True) as stream:
+            # CuPy cannot allocate during a capture, so this leaves the result's memory in its pool.
+            spmv(*a)
             stream.begin_capture()
-            try:
-                with self.assertRaisesRegex(RuntimeError, "capturing a CUDA graph"):
-                    spmv(*self.a)
-            finally:
-                stream.end_capture()
+            y = spmv(*a)
+            graph = stream.end_capture()
+            for factor in (2, 4):
+                cupy.multiply(a.x, 2, out=a.x)
+                graph.launch()
+                assert_array_equal(y.get(), factor * self.expected)
 
 
 if __name__ == "__main__":

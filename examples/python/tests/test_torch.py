@@ -83,18 +83,23 @@ class TestTorch(Contract, unittest.TestCase):
         for function in (spmv, torch.ops.dynpar.spmv):
             with self.assertRaisesRegex(ValueError, "`x` is on the device cpu"):
                 function(*self.a._replace(x=self.a.x.cpu()))
-            with self.assertRaisesRegex(ValueError, "must be on a CUDA device"):
-                function(*self.a.map(torch.Tensor.cpu))
+        with self.assertRaisesRegex(ValueError, "must be on a CUDA device or the CPU"):
+            spmv(*self.a.map(lambda tensor: tensor.to("meta")))
 
     def test_a_gradient_is_refused(self):
         with self.assertRaisesRegex(ValueError, "requires a gradient"):
             spmv(*self.a._replace(x=self.a.x.clone().requires_grad_()))
 
-    def test_graph_capture_is_refused(self):
-        with torch.cuda.graph(torch.cuda.CUDAGraph()):
-            x = self.a.x.clone()
-            with self.assertRaisesRegex(RuntimeError, "capturing a CUDA graph"):
-                spmv(*self.a._replace(x=x))
+    def test_a_captured_graph_replays(self):
+        a, graph = self.a._replace(x=self.a.x.clone()), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            y, levels = spmv(*a), bfs(a.offsets, a.indices, 0)
+        for factor in (2, 4, 8):
+            a.x.mul_(2)
+            levels.zero_()
+            graph.replay()
+            self.assertTrue(torch.equal(y, factor * self.expected))
+            assert_array_equal(self.download(levels), matrices.levels(self.host, 0))
 
 
 if __name__ == "__main__":
