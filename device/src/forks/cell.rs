@@ -166,7 +166,7 @@ impl<R: Recursion> Cell<R> {
             Poll::Ready(value) => (head.awaited == 0 && !stops, false, value),
             Poll::Pending => ((head.awaited == 0) == stops, !stops, exchange.last_word.get()),
         };
-        assert!(
+        crate::runtime::require!(
             is_sound && !exchange.has_news(),
             "a task must await each of its forks to its end, and can await nothing else"
         );

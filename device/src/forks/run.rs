@@ -94,7 +94,10 @@ pub unsafe fn reserve_root<R: Recursion>(
     let room = unsafe { site::reserve::<Pool>(site, bytes, 1) };
     // SAFETY: it is the running grid's.
     let is_full = || unsafe { site::is_full(site) };
-    assert!(room.is_some() || !is_full(), "a grid can start 8 million roots at one call of `recurse`");
+    crate::runtime::require!(
+        room.is_some() || !is_full(),
+        "a grid can start 8 million roots at one call of `recurse`"
+    );
     room.map(|(address, _)| address.cast())
 }
 

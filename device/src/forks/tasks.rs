@@ -223,7 +223,7 @@ impl<T: Pod, V: Pod> Exchange<T, V> {
         let waker = context.waker();
         // SAFETY: only `poll` makes a waker with this table, for an exchange that outlives it.
         unsafe {
-            assert!(
+            crate::runtime::require!(
                 core::ptr::eq(waker.vtable(), &WAKER)
                     && *waker.data().cast::<TypeId>() == TypeId::of::<(T, V)>(),
                 "a fork must be awaited by a task of its own recursion"
@@ -244,7 +244,7 @@ impl<T: Pod, V: Pod> Exchange<T, V> {
 
     #[inline(always)]
     fn assert_no_fork(&self) {
-        assert!(
+        crate::runtime::require!(
             !self.is_waiting && !self.has_news() && self.brood.get().len == 0 && !self.stops.get(),
             "a task must await one fork to its end before it begins another"
         );

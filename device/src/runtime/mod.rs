@@ -16,3 +16,15 @@ pub use panic::{fail, out_of_bounds};
 pub use scope::Scope;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use spread::spread;
+
+/// An `assert!` against a misuse. Rust-CUDA would make a trap of that, and lose the message.
+macro_rules! require {
+    ($holds:expr, $message:literal) => {
+        if !cfg!(feature = "rust-cuda") {
+            assert!($holds, $message);
+        } else if !$holds {
+            $crate::runtime::fail($message);
+        }
+    };
+}
+pub(crate) use require;
