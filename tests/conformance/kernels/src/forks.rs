@@ -48,7 +48,7 @@ impl Walk {
 pub fn random_trees(scope: Scope, seed: u32, budget: u32, fatal: u32, values: SliceMut<u32>) {
     let own = thread::index_1d();
     let body = async move |tasks: Tasks<[u32; 2], u32>, [value, budget]: [u32; 2]| {
-        assert!(fatal == 0 || value & fatal != 0, "a fatal task");
+        crate::panic_unless(fatal == 0 || value & fatal != 0);
         let mut walk = Walk { value, budget };
         while let Some(fork) = walk.next_fork() {
             // The iterator points into the task itself.

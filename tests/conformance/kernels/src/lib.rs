@@ -40,6 +40,21 @@ pub fn bump(counters: SliceMut<u32>, at: u32) -> u32 {
     counters.at(at).fetch_add(1, Ordering::Relaxed)
 }
 
+/// Part of the message of [`panic_unless`].
+pub const FATAL: &str =
+    if cfg!(feature = "rust-cuda") { "the range runs backwards" } else { "a fatal index" };
+
+/// Panics in a way that reaches the host. Under Rust-CUDA, only a view's checks do.
+#[inline(always)]
+pub fn panic_unless(holds: bool) {
+    if !cfg!(feature = "rust-cuda") {
+        assert!(holds, "a fatal index");
+    } else {
+        // SAFETY: it has no elements.
+        _ = unsafe { Slice::<u32>::from_raw_parts(core::ptr::dangling(), 0) }.slice(0..u32::from(!holds));
+    }
+}
+
 /// The thread's number in a grid of any shape.
 #[inline(always)]
 pub fn rank_in_grid() -> u32 {

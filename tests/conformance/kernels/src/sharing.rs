@@ -7,7 +7,7 @@ use dynpar_device::prelude::*;
 pub fn few_long(scope: Scope, every: u32, long: u32, fatal: u32, counts: SliceMut<u32>) {
     let own = thread::index_1d();
     let one = move |at| {
-        assert!(at != fatal, "a fatal index");
+        crate::panic_unless(at != fatal);
         1
     };
     scope.reduce(0..if own % every == 5 { long } else { 3 }, one, Sum, move |count| counts.set(own, count));

@@ -112,7 +112,7 @@ crate::choice! {
 /// Takes a step that fails at `fatal`, and then one that sets `after`.
 #[kernel]
 pub fn fail_in(scope: Scope, mishap: Mishap, fatal: u32, after: SliceMut<u32>) {
-    let check = move |place, at| assert!(place != mishap || at != fatal, "a fatal index");
+    let check = move |place, at| crate::panic_unless(place != mishap || at != fatal);
     scope.steps(move |all| {
         all.for_each(0..3000, move |scope, own| {
             check(Mishap::Body, own);

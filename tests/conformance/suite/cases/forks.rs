@@ -1,12 +1,13 @@
 //! `recurse` gives what sequential recursion gives, or an error.
 
+use conformance_kernels::FATAL;
 use conformance_kernels::forks::*;
 use dynpar::{Backend, Device, Error, Grid, Result};
 
 use crate::harness::*;
 
 pub const CASES: &[Case] = &[
-    case!(random_trees_match_sequential_recursion).needs_panics(),
+    case!(random_trees_match_sequential_recursion),
     case!(workers_give_under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(every_thread_may_start_a_root).unseeded(),
     case!(tasks_and_values_may_be_large),
@@ -18,7 +19,7 @@ pub const CASES: &[Case] = &[
     case!(a_run_ends_before_tail_launches_and_frees_its_memory),
     case!(roots_may_start_in_a_loop_with_no_room),
     case!(two_streams_both_finish).unseeded(),
-    case!(a_task_can_await_only_one_fork_at_a_time).needs_panics(),
+    case!(a_task_can_await_only_one_fork_at_a_time),
 ];
 
 #[derive(Default)]
@@ -52,7 +53,7 @@ fn check_trees(rig: &Rig, seed: u32, roots: u32, budget: u32, fatal: u32) -> Res
     let (mut values, mut expected) = (rig.counters(roots)?, Sequential { fatal, ..Sequential::default() });
     let sums = Vec::from_iter((0..roots).map(|own| expected.run([mix(seed, own), budget])));
     match rig.run::<random_trees>(Grid::for_len(roots), (seed, budget, fatal, &mut values)) {
-        Err(Error::Panic(panic)) if expected.has_panicked => assert_eq!(panic.message, "a fatal task"),
+        Err(Error::Panic(panic)) if expected.has_panicked => assert_says(panic, &[FATAL]),
         result => {
             let report = result?;
             assert!(!expected.has_panicked, "a panic was lost");

@@ -12,7 +12,7 @@ pub const CASES: &[Case] = &[
     case!(filter_keeps_the_order),
     case!(flat_map_keeps_the_order),
     case!(a_small_buffer_gives_the_size_needed),
-    case!(lengths_that_change_are_refused).needs_panics(),
+    case!(lengths_that_change_are_refused),
 ];
 
 /// Around a row, a warp's rows and a whole team's, and several rounds.

@@ -1,5 +1,6 @@
 //! Long ranges move between the warps of a grid, and running short of room changes no result.
 
+use conformance_kernels::FATAL;
 use conformance_kernels::sharing::*;
 use dynpar::{Backend, Buffer, Device, Grid, Report, Result};
 
@@ -8,7 +9,7 @@ use crate::harness::*;
 pub const CASES: &[Case] = &[
     case!(a_full_grid_shares_and_does_not_launch).only(Backend::Cuda),
     case!(other_warps_help_under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
-    case!(a_panic_in_any_part_ends_the_launch).needs_panics(),
+    case!(a_panic_in_any_part_ends_the_launch),
     case!(a_closure_too_large_to_share),
     case!(a_small_grid_hands_on_short_nested_ranges).needs_scheduler(),
     case!(a_nested_child_grid_runs_each_index_once).unseeded(),
@@ -56,7 +57,7 @@ fn a_panic_in_any_part_ends_the_launch(rig: &Rig) -> Result<()> {
     for fatal in [4, 350, 660, 699] {
         let mut counts = rig.counters(threads)?;
         let result = rig.run::<few_long>(Grid::new(threads / 64, 64), (100, 700, fatal, &mut counts));
-        assert_says(kernel_panic(result), &["a fatal index"]);
+        assert_says(kernel_panic(result), &[FATAL]);
         count(&rig, threads, 100, 700)?;
     }
     Ok(())

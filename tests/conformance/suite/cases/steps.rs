@@ -1,5 +1,6 @@
 //! Each step sees all of those before it, and a run that goes wrong ends.
 
+use conformance_kernels::FATAL;
 use conformance_kernels::launches::hand_down;
 use conformance_kernels::steps::*;
 use dynpar::{Backend, Device, Error, Grid, Report, Result};
@@ -17,8 +18,8 @@ pub const CASES: &[Case] = &[
     case!(only_a_kernel_with_steps_reserves_rooms).only(Backend::Cuda),
     case!(under_many_seeds).needs_scheduler().only(Backend::Cpu).unseeded(),
     case!(an_endless_loop_ends),
-    case!(a_panic_ends_the_run_with_its_step).needs_panics(),
-    case!(threads_that_disagree_are_an_error).needs_panics(),
+    case!(a_panic_ends_the_run_with_its_step),
+    case!(threads_that_disagree_are_an_error),
     case!(a_buffer_between_steps_is_refused).only(Backend::Cpu),
 ];
 
@@ -158,10 +159,7 @@ fn a_panic_ends_the_run_with_its_step(rig: &Rig) -> Result<()> {
     for &mishap in Mishap::ALL {
         for fatal in [0, 1234, 2999] {
             note(format_args!("{mishap:?} at {fatal}"));
-            assert_says(
-                kernel_panic(rig.run::<fail_in>(single(), (mishap, fatal, &mut after))),
-                &["a fatal index"],
-            );
+            assert_says(kernel_panic(rig.run::<fail_in>(single(), (mishap, fatal, &mut after))), &[FATAL]);
             assert_each(&after, |_| 0);
         }
     }
