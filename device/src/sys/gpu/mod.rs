@@ -158,10 +158,10 @@ fn each_word<T: Copy>(
     }
     let mut padded = Padded { value };
     let words = (&raw mut padded).cast::<MaybeUninit<u32>>();
-    for at in 0..size_of::<Padded<T>>() / 4 {
+    unrolled!(size_of::<Padded<T>>() / 4, |at| {
         // SAFETY: the union is a whole number of aligned words.
         unsafe { words.add(at).write(change(words.add(at).read())) };
-    }
+    });
     // SAFETY: any bits are a `MaybeUninit`.
     unsafe { padded.value }
 }

@@ -36,6 +36,21 @@ pub fn is_unobserved<T>(_: *const T) -> bool {
     false
 }
 
+/// A loop over `0..count`, a constant. NVVM leaves a loop of shuffles rolled, and so keeps their words on the stack.
+macro_rules! unrolled {
+    ($count:expr, |$at:ident| $body:block) => {
+        unrolled!($count, |$at| $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        for $at in 32..$count $body
+    };
+    ($count:expr, |$at:ident| $body:block, $($nth:literal)*) => {$(
+        if const { $nth < $count } {
+            let $at = $nth;
+            $body
+        }
+    )*};
+}
+pub(super) use unrolled;
+
 /// Every allocation calls this, and Rust-CUDA only declares it. It yields to a crate's own copy.
 #[rustc_std_internal_symbol]
 #[linkage = "weak"]

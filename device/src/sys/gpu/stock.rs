@@ -41,6 +41,14 @@ pub fn is_unobserved<T>(local: *const T) -> bool {
     is_never(local == unknown)
 }
 
+/// A loop over `0..count`, a constant, which LLVM unrolls by itself.
+macro_rules! unrolled {
+    ($count:expr, |$at:ident| $body:block) => {
+        for $at in 0..$count $body
+    };
+}
+pub(super) use unrolled;
+
 macro_rules! coordinates {
     ($($name:ident = $register:literal;)*) => {$(
         #[inline(always)]
