@@ -10,6 +10,7 @@ use crate::atomic::Ordering::{Acquire, Release};
 use crate::runtime::Scope;
 use crate::sharing::is_whole_warp;
 use crate::sharing::offer::on_one_lane;
+use crate::sys::wide;
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 #[repr(C, align(16))]
@@ -84,7 +85,7 @@ pub struct Span {
 impl Span {
     #[inline(always)]
     pub fn new(steps: u64, warps: u32) -> Self {
-        let shift = (u64::BITS - steps.leading_zeros()).saturating_sub(31);
+        let shift = (u64::BITS - wide::leading_zeros(steps)).saturating_sub(31);
         Self { units: (steps >> shift) as u32 / warps + 1, shift }
     }
 
@@ -128,7 +129,7 @@ impl<E: Entry, F: Fn(u32) -> *mut E> Spans<F> {
     /// Lengthens the spans to about the root of an entry's mean steps, for totals that take as long to combine as steps to run.
     #[inline(always)]
     pub fn with_few_cuts(mut self) -> Self {
-        let least = 1 << (self.steps.ilog2().saturating_sub(self.len.ilog2()) / 2) >> 1;
+        let least = 1 << (wide::ilog2(self.steps).saturating_sub(self.len.ilog2()) / 2) >> 1;
         self.span.units = self.span.units.max(least >> self.span.shift);
         self
     }

@@ -5,6 +5,7 @@ use super::crowd::warp_number;
 use crate::abi::{Capacity, PAYLOAD_BYTES};
 use crate::atomic::Ordering::Relaxed;
 use crate::runtime::context;
+use crate::sys::wide;
 use crate::tuning::NOTICE_TRIES;
 use crate::warp::{self, FULL_MASK};
 
@@ -63,7 +64,7 @@ pub fn find(key: Key, mut hints: u64) -> Option<(NoticeRef, u32)> {
     // Each lane looks at one of its 64 notices at a time. Warps start at different ones, so that they spread out.
     while warp::any(FULL_MASK, hints != 0) {
         let turn = scrambled(0);
-        let bit = (hints.rotate_right(turn % 64).trailing_zeros() + turn) % 64;
+        let bit = (wide::trailing_zeros(hints.rotate_right(turn % 64)) + turn) % 64;
         let open = warp::ballot(FULL_MASK, hints != 0 && notice(warp::lane_id() * 64 + bit).looks_open(key));
         if open == 0 {
             hints &= !(1 << bit);

@@ -11,6 +11,7 @@ mod cpu;
 #[cfg(target_arch = "nvptx64")]
 mod gpu;
 pub mod marker;
+pub mod wide;
 
 use core::sync::atomic::Ordering;
 

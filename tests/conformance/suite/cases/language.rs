@@ -12,7 +12,7 @@ pub const CASES: &[Case] = &[
     case!(subnormals_add_up),
     case!(one_macro_makes_many_kernels).stock_only("Rust-CUDA needs each entry's symbol in an attribute"),
     case!(cores_atomics_keep_their_orderings).stock_only(UNREPAIRED),
-    case!(sorting_and_formatting_get_their_stack),
+    case!(sorting_and_formatting_get_their_stack).stock_only("Rust-CUDA miscounts the bits of a `u64`"),
     case!(deep_recursion_needs_a_stack_size).alone(),
     case!(an_overflow_names_its_suspect).only(Backend::Cuda).alone(),
     case!(a_wild_pointer_does_not).only(Backend::Cuda).alone(),
@@ -95,6 +95,10 @@ fn deep_recursion_needs_a_stack_size(rig: &Rig) -> Result<()> {
         stack.map(|bytes| rig.set_stack_size(bytes)).transpose()?;
         rig.run::<recurse>(single(), (depth, &mut out))?;
         assert_eq!(out.to_vec()?, [depth * (depth + 1) / 2]);
+    }
+    if cfg!(feature = "rust-cuda") {
+        // It cannot format a float.
+        return Ok(());
     }
     // Too small a size does not undo what the module's other kernels need.
     rig.set_stack_size(16)?;
