@@ -112,6 +112,11 @@ pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
     });
 }
 
+/// The widest word that a `T` is a whole number of. Only for constants: see [`sys::wide`].
+const fn packed_word_bytes<T>() -> usize {
+    1 << (size_of::<T>() | 8).trailing_zeros()
+}
+
 /// [`load`] from an array that starts at a multiple of 8. A packed value, such as a tuple's total, then moves as words too.
 ///
 /// # Safety
@@ -120,7 +125,7 @@ pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
 #[inline(always)]
 pub unsafe fn load_element<T: Pod, const SHARED: bool>(array: *const T, nth: u32) -> T {
     let (address, mut value) = (array.wrapping_add(nth as usize), T::zeroed());
-    each_word!(T, 1 << size_of::<T>().trailing_zeros().min(3), |at: W| {
+    each_word!(T, const { packed_word_bytes::<T>() }, |at: W| {
         let word = W::load_relaxed::<SHARED>(address.cast::<W>().wrapping_add(at));
         (&raw mut value).cast::<W>().add(at).write_unaligned(word);
     });
@@ -135,7 +140,7 @@ pub unsafe fn load_element<T: Pod, const SHARED: bool>(array: *const T, nth: u32
 #[inline(always)]
 pub unsafe fn store_element<T: Pod, const SHARED: bool>(array: *mut T, nth: u32, value: T) {
     let address = array.wrapping_add(nth as usize);
-    each_word!(T, 1 << size_of::<T>().trailing_zeros().min(3), |at: W| {
+    each_word!(T, const { packed_word_bytes::<T>() }, |at: W| {
         let word = (&raw const value).cast::<W>().add(at).read_unaligned();
         W::store_relaxed::<SHARED>(address.cast::<W>().wrapping_add(at), word);
     });
