@@ -1,7 +1,7 @@
-//! The barrier, the shuffle and the shared arrays, which both compilers take in the same form.
+//! The barrier, the vote, the shuffle and the shared arrays, which both compilers take in the same form.
 //!
-//! `cuda_std` has none that would serve: its barrier needs whole warps to arrive together, its shuffle
-//! takes no clamp, and its dynamic shared array has a fixed size.
+//! `cuda_std` has none that would serve: its barrier needs whole warps to arrive together, its vote is an `asm!`
+//! that LLVM may copy into branches, its shuffle takes no clamp, and its dynamic shared array has a fixed size.
 
 use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
@@ -11,6 +11,8 @@ use core::mem::MaybeUninit;
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.barrier.sync"]
     fn nvvm_barrier(id: u32);
+    #[link_name = "llvm.nvvm.vote.ballot.sync"]
+    fn nvvm_ballot(mask: u32, predicate: bool) -> u32;
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn nvvm_shuffle(mask: u32, value: MaybeUninit<u32>, source: u32, last_lane: u32) -> MaybeUninit<u32>;
     #[link_name = "llvm.nvvm.shfl.sync.bfly.i32"]
@@ -32,6 +34,7 @@ pub(super) use intrinsics;
 
 intrinsics! {
     barrier() = nvvm_barrier(0);
+    ballot(mask: u32, predicate: bool) -> u32 = nvvm_ballot(mask, predicate);
     shuffle_word(mask: u32, value: MaybeUninit<u32>, source: u32, clamp: u32) -> MaybeUninit<u32> = nvvm_shuffle(mask, value, source, clamp);
     shuffle_word_xor(mask: u32, value: MaybeUninit<u32>, bits: u32) -> MaybeUninit<u32> = nvvm_shuffle_xor(mask, value, bits, 31);
     shuffle_word_up(mask: u32, value: MaybeUninit<u32>, delta: u32) -> MaybeUninit<u32> = nvvm_shuffle_up(mask, value, delta, 0);

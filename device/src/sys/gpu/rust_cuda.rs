@@ -21,7 +21,6 @@ mod primitives {
         barrier_count(predicate: bool) -> u32 = thread::sync_threads_count(predicate.into());
         sync_warp(mask: u32) = warp::sync_warp(mask);
         active_mask(_instance: usize) -> u32 = warp::activemask();
-        ballot(mask: u32, predicate: bool) -> u32 = warp::warp_vote_ballot(mask, predicate);
     }
 }
 pub use primitives::*;

@@ -16,8 +16,6 @@ unsafe extern "C" {
     fn nvvm_sync_warp(mask: u32);
     #[link_name = "llvm.nvvm.activemask"]
     fn nvvm_active_mask() -> u32;
-    #[link_name = "llvm.nvvm.vote.ballot.sync"]
-    fn nvvm_ballot(mask: u32, predicate: bool) -> u32;
     #[link_name = "llvm.is.constant.i1"]
     safe fn is_constant(value: bool) -> bool;
 }
@@ -76,7 +74,6 @@ intrinsics! {
     barrier_count(predicate: bool) -> u32 = nvvm_barrier_count(0, predicate);
     sync_warp(mask: u32) = nvvm_sync_warp(mask);
     active_mask(_instance: usize) -> u32 = nvvm_active_mask();
-    ballot(mask: u32, predicate: bool) -> u32 = nvvm_ballot(mask, predicate);
 }
 
 // The device heap, which the driver supplies.
