@@ -53,10 +53,6 @@ pub fn outcomes([a, b, c, d]: [i32; 4], far: i32) -> [i32; TRIALS.len()] {
 
 #[inline(always)]
 fn wide_casts(number: i32) -> i32 {
-    if cfg!(feature = "rust-cuda") {
-        // That compiler gets no repairs, and a cast that it cannot build would stop every demo.
-        return number;
-    }
     (((i128::from(number) << 100) as f64 * 1.5) as i128 >> 99) as i32
 }
 
