@@ -16,8 +16,6 @@ unsafe extern "C" {
     fn nvvm_sync_warp(mask: u32);
     #[link_name = "llvm.nvvm.activemask"]
     fn nvvm_active_mask() -> u32;
-    #[link_name = "llvm.nvvm.vote.ballot.sync"]
-    fn nvvm_ballot(mask: u32, predicate: bool) -> u32;
     #[link_name = "llvm.is.constant.i1"]
     safe fn is_constant(value: bool) -> bool;
 }
@@ -40,6 +38,14 @@ pub fn is_unobserved<T>(local: *const T) -> bool {
     unsafe { core::arch::asm!("mov.u64 {}, 0;", out(reg64) unknown, options(pure, nomem, nostack)) };
     is_never(local == unknown)
 }
+
+/// A loop over `0..count`, a constant, which LLVM unrolls by itself.
+macro_rules! unrolled {
+    ($count:expr, |$at:ident| $body:block) => {
+        for $at in 0..$count $body
+    };
+}
+pub(super) use unrolled;
 
 macro_rules! coordinates {
     ($($name:ident = $register:literal;)*) => {$(
@@ -68,7 +74,6 @@ intrinsics! {
     barrier_count(predicate: bool) -> u32 = nvvm_barrier_count(0, predicate);
     sync_warp(mask: u32) = nvvm_sync_warp(mask);
     active_mask(_instance: usize) -> u32 = nvvm_active_mask();
-    ballot(mask: u32, predicate: bool) -> u32 = nvvm_ballot(mask, predicate);
 }
 
 // The device heap, which the driver supplies.
