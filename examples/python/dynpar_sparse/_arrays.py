@@ -80,6 +80,12 @@ class _Torch(Arrays):
     def device_of(self, array):
         return array.device
 
+    def check_type(self, name, array):
+        super().check_type(name, array)
+        # PyTorch would take the result's tangent to be zero.
+        if self.library.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise ValueError(f"`{name}` has a tangent, but this kernel has no forward-mode derivative")
+
     def check(self, name, array):
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"`{name}` must be on a CUDA device or the CPU, not {array.device}")

@@ -43,7 +43,7 @@ def segment_reduce(
         raise ValueError("`indices` is not supported; give `lengths` or `offsets`, and `index` to gather rows")
     if data.ndim == 0 or axis not in (0, -data.ndim):
         raise ValueError(f"segments lie along the first axis, not axis {axis} of the shape {tuple(data.shape)}")
-    for name, array in (("lengths", lengths), ("offsets", offsets), ("index", index)):
+    for name, array in (("data", data), ("lengths", lengths), ("offsets", offsets), ("index", index)):
         if array is not None:
             arrays.check_type(name, array)
     covers = offsets is None

@@ -122,6 +122,11 @@ class TestOnCpu(SegmentContract, unittest.TestCase):
             with self.subTest(mode), refusal if mode == "prod" else contextlib.nullcontext():
                 self.assertTrue(torch.autograd.gradgradcheck(squares, data, fast_mode=True))
 
+    def test_a_forward_mode_derivative_is_refused(self):
+        data, offsets, _ = self.small_case(is_gathered=False)
+        with self.assertRaisesRegex(ValueError, "no forward-mode derivative"):
+            torch.func.jvp(lambda x: segment_reduce(x, "sum", offsets=offsets), (data,), (data,))
+
     def test_the_operators_pass_opcheck(self):
         for mode, is_gathered in itertools.product(MODES, (False, True)):
             data, offsets, index = self.small_case(is_gathered)
