@@ -120,9 +120,6 @@ pub const LOOP_BLOCKS: u32 = 20;
 /// The same for `for_each_nested`.
 pub const NESTED_BLOCKS: u32 = 4;
 
-/// Those grids' totals get memory until one part in this many of the range queue is used. With less, a grid has fewer warps.
-pub const TOTALS_DIVISOR: u32 = 4;
-
 /// The spans for each warp of a nested loop's grid. More end closer together, and each costs a claim and a search.
 pub const NESTED_SPANS: u32 = 32;
 
@@ -160,9 +157,6 @@ pub const CROWDED_PATIENCE: u32 = 16;
 
 /// As [`REDUCTION_BLOCKS`], for the grid that runs long strips.
 pub const STRIP_BLOCKS: u32 = 8;
-
-/// As [`TOTALS_DIVISOR`] for that grid, whose warps have a total for each lane.
-pub const STRIP_TOTALS_DIVISOR: u32 = 2;
 
 // Steps.
 

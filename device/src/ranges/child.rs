@@ -15,9 +15,7 @@ use crate::runtime::Scope;
 use crate::runtime::context::outcome_word;
 use crate::runtime::kernel::Kernel;
 use crate::sharing::stage;
-use crate::tuning::{
-    LOOP_BLOCKS, NESTED_BLOCKS, NESTED_WARPS, RANGE_WARPS, REDUCTION_BLOCKS, TOTALS_DIVISOR,
-};
+use crate::tuning::{LOOP_BLOCKS, NESTED_BLOCKS, NESTED_WARPS, RANGE_WARPS, REDUCTION_BLOCKS};
 use crate::warp::WARP_SIZE;
 use crate::{sys, thread};
 
@@ -53,7 +51,7 @@ pub fn enqueue<J: Job>(start: u32, len: u32, job: J, total: J::Total, lanes: u32
             block_warps: if J::NESTS { NESTED_WARPS } else { RANGE_WARPS },
             range_bytes: size_of::<Queued<J>>() as u32,
             total_bytes: if J::REDUCES { size_of::<Aligned<J::Total>>() as u32 } else { 0 },
-            totals_divisor: TOTALS_DIVISOR,
+            has_large_totals: false,
         }
     };
     let queued = |first_step| Queued::new(first_step, start, len, total, job);

@@ -34,8 +34,8 @@ pub struct Child {
     /// The sizes of a queued range, and of a total; that is 0 if there is none.
     pub range_bytes: u32,
     pub total_bytes: u32,
-    /// Totals get memory until one part in this many of the range queue is used.
-    pub totals_divisor: u32,
+    /// Whether a warp's totals are so large that a frame holds too few to be worth a launch.
+    pub has_large_totals: bool,
 }
 
 /// Room for one range.
@@ -86,9 +86,13 @@ impl Child {
     pub unsafe fn reserve(&self, entry: *const (), steps: u32) -> Reserved {
         sys::mark_cold();
         let launch = |site: *mut Site| {
-            let Some(slot) = admission::take_for_ranges(context::header()) else { return false };
+            let spare = if self.has_large_totals { room::half_of_free_bytes() } else { room::spare_bytes() };
             let most = self.most_warps();
-            let roomy = most.min(room::spare_bytes(self.totals_divisor) / self.total_bytes.max(1));
+            let roomy = most.min(spare / self.total_bytes.max(1));
+            if self.has_large_totals && roomy < context::header().settings.multiprocessors.into() {
+                return false;
+            }
+            let Some(slot) = admission::take_for_ranges(context::header()) else { return false };
             let totals = (self.warps_in_frame(0) < roomy)
                 .then(|| RangeQueue::allocate((roomy * self.total_bytes).next_multiple_of(16).into()))
                 .flatten();

@@ -32,10 +32,16 @@ fn used() -> u64 {
     outcome_word!(range_bytes).load(Relaxed)
 }
 
-/// What seems to be left of one part in `divisor`, for memory that would be of use but is not needed.
+/// What seems to be left of the first quarter, for memory that would be of use but is not needed.
 #[inline(always)]
-pub fn spare_bytes(divisor: u32) -> u32 {
-    u64::from(context::capacity().range_bytes / divisor).saturating_sub(used()) as u32
+pub fn spare_bytes() -> u32 {
+    (capacity() / 4).saturating_sub(used()) as u32
+}
+
+/// Each who takes this much leaves as much for the next.
+#[inline(always)]
+pub fn half_of_free_bytes() -> u32 {
+    (capacity().saturating_sub(used()) / 2) as u32
 }
 
 /// Whether a site's next segment may well find no room.

@@ -37,7 +37,7 @@ class Arrays:
 
     def borrow(self, name, array, dtype):
         """Checks that a kernel can take `array` for a slice of `dtype`, and returns its view."""
-        self.check_type(name, array)
+        self.check_origin(name, array)
         if array.dtype != getattr(self.library, dtype):
             raise TypeError(f"`{name}` must have dtype {dtype}, not {array.dtype}; convert it first")
         if array.ndim != 1:
@@ -45,19 +45,20 @@ class Arrays:
         return self.borrow_rows(name, array)
 
     def borrow_rows(self, name, array):
-        """The same for an array of this library with any dtype and shape."""
-        if (device := self.device_of(array)) != self.device:
-            raise ValueError(f"`{name}` is on the device {device}, but the first array on {self.device}")
+        """The same for any dtype and shape, once `check_origin` has passed."""
         self.check(name, array)
         if array.shape[0] > _MAX_SIZE:
             raise ValueError(f"`{name}` has length {array.shape[0]}, more than int32 can index; split it")
         self.borrowed.append(array)
         return self.view(array)
 
-    def check_type(self, name, array):
+    def check_origin(self, name, array):
+        """Checks that `array` has the library and the device of the first."""
         if not isinstance(array, self.array_type):
             wanted, found = _name(self.array_type), _name(type(array))
             raise TypeError(f"`{name}` must be a {wanted} like the first array, not {found}")
+        if (device := self.device_of(array)) != self.device:
+            raise ValueError(f"`{name}` is on the device {device}, but the first array on {self.device}")
 
     def check(self, name, array):
         if not array.flags.c_contiguous:
@@ -80,8 +81,8 @@ class _Torch(Arrays):
     def device_of(self, array):
         return array.device
 
-    def check_type(self, name, array):
-        super().check_type(name, array)
+    def check_origin(self, name, array):
+        super().check_origin(name, array)
         # PyTorch would take the result's tangent to be zero.
         if self.library.autograd.forward_ad.unpack_dual(array).tangent is not None:
             raise ValueError(f"`{name}` has a tangent, but this kernel has no forward-mode derivative")

@@ -45,6 +45,7 @@ def check_integers(name: str, array: Array) -> None:
 
 
 def _matrix(arrays: Arrays, name: str, array: Array) -> _Matrix:
+    arrays.check_origin(name, array)
     address = arrays.borrow_rows(name, arrays.contiguous(array)).address
     return _Matrix(address, array.shape[0], math.prod(array.shape[1:]), getattr(_native.Dtype, dtype_name(array)))
 

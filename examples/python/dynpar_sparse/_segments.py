@@ -45,7 +45,7 @@ def segment_reduce(
         raise ValueError(f"segments lie along the first axis, not axis {axis} of the shape {tuple(data.shape)}")
     for name, array in (("data", data), ("lengths", lengths), ("offsets", offsets), ("index", index)):
         if array is not None:
-            arrays.check_type(name, array)
+            arrays.check_origin(name, array)
     covers = offsets is None
     if covers:
         if lengths is None:

@@ -1,8 +1,8 @@
-//! One launch on a framework's stream, with arrays that the framework owns.
+//! Launches on a framework's stream, with arrays that the framework owns.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 
 use dynpar::{Device, Grid, HostKernel, IntoArgs, Launch, Module, Pod, Result, Slice, SliceMut, Stream};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError};
@@ -18,8 +18,19 @@ pub type Place = Option<(u32, usize)>;
 
 pyo3::create_exception!(dynpar_sparse, DynparError, PyRuntimeError, "A kernel or the CUDA driver failed.");
 
+/// The process that loaded the kernels. Neither CUDA nor the CPU back end's threads survive a fork.
+static LOADER: OnceLock<u32> = OnceLock::new();
+
+/// Each call holds a share. A look for earlier failures needs it all, or it could take that of a call that is waiting.
+static CALLS: RwLock<()> = RwLock::new(());
+
 /// Runs `work` while other Python threads go on, and turns its error into an exception.
 pub fn run(py: Python, work: impl FnOnce() -> Result<()> + Send) -> PyResult<()> {
+    if LOADER.get().is_some_and(|&loader| loader != std::process::id()) {
+        return Err(DynparError::new_err(
+            "this process is a fork of one that has used dynpar_sparse; start workers with the `spawn` method",
+        ));
+    }
     py.detach(work).map_err(|error| match error {
         dynpar::Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
         _ => DynparError::new_err(error.to_string()),
@@ -36,6 +47,7 @@ fn module_on(ordinal: Option<u32>) -> Result<Module> {
     match modules().entry(ordinal) {
         Entry::Occupied(known) => Ok(known.get().clone()),
         Entry::Vacant(place) => {
+            LOADER.get_or_init(std::process::id);
             let device = ordinal.map_or_else(|| Ok(Device::cpu()), Device::cuda_ordinal)?;
             Ok(place.insert(device.load(&KERNELS)?.with_limits(LIMITS)?).clone())
         }
@@ -46,6 +58,7 @@ fn module_on(ordinal: Option<u32>) -> Result<Module> {
 #[pyfunction]
 pub fn synchronize(py: Python) -> PyResult<()> {
     run(py, || {
+        let _alone = CALLS.write();
         let modules: Vec<_> = modules().values().cloned().collect();
         modules.iter().try_for_each(|module| module.device().synchronize())
     })
@@ -59,6 +72,7 @@ pub struct Call {
     launches: Vec<Launch>,
     /// Each gives an array back without waiting, where dropping its buffer would wait.
     returns: Vec<Box<dyn FnOnce()>>,
+    _share: RwLockReadGuard<'static, ()>,
 }
 
 impl Call {
@@ -71,10 +85,13 @@ impl Call {
     pub unsafe fn new(place: Place) -> Result<Self> {
         let module = module_on(place.map(|(ordinal, _)| ordinal))?;
         let device = module.device();
-        device.poll()?;
+        if let Ok(_alone) = CALLS.try_write() {
+            device.poll()?;
+        }
+        let _share = CALLS.read().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the caller's promise.
         let stream = place.map(|(_, handle)| unsafe { device.adopt_raw_stream(handle as _) }).transpose()?;
-        Ok(Self { module, stream, launches: Vec::new(), returns: Vec::new() })
+        Ok(Self { module, stream, launches: Vec::new(), returns: Vec::new(), _share })
     }
 
     /// A view for the kernel to read.

@@ -1,6 +1,7 @@
 """The tests of `segment_reduce` that hold for the arrays of every library."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import dynpar_sparse
 import numpy as np
@@ -111,6 +112,17 @@ class SegmentContract:
                 with self.assertRaisesRegex(DynparError, message):
                     self.reduce(np.ones(4), **options)
                 self.assertEqual(self.reduce(np.ones(4), lengths=[1, 3]).tolist(), [1, 3])
+
+    def test_an_error_stays_with_its_own_thread(self):
+        def fails(last):
+            try:
+                self.reduce(np.ones(4), lengths=[1, last])
+            except DynparError:
+                return True
+            return False
+
+        with ThreadPoolExecutor(3) as pool:
+            self.assertEqual(list(pool.map(fails, [3, 3, 2] * 200)), [False, False, True] * 200)
 
     def test_wrong_arguments_are_refused(self):
         for error, message, data, options in [

@@ -1,6 +1,8 @@
 """`segment_reduce` on NumPy and CuPy arrays."""
 
+import multiprocessing
 import unittest
+from functools import partial
 
 import dynpar_sparse
 import numpy as np
@@ -16,6 +18,12 @@ except ImportError:
 
 class TestNumPy(SegmentContract, unittest.TestCase):
     upload = download = staticmethod(np.asarray)
+
+    def test_a_forked_worker_gets_an_error(self):
+        call = partial(segment_reduce, np.ones(2), "sum", lengths=np.array([2]))
+        call()
+        with multiprocessing.get_context("fork").Pool(1) as pool, self.assertRaisesRegex(Exception, "`spawn`"):
+            pool.apply_async(call).get(timeout=20)
 
 
 class TestCuPy(SegmentContract, unittest.TestCase):

@@ -127,6 +127,12 @@ class TestOnCpu(SegmentContract, unittest.TestCase):
         with self.assertRaisesRegex(ValueError, "no forward-mode derivative"):
             torch.func.jvp(lambda x: segment_reduce(x, "sum", offsets=offsets), (data,), (data,))
 
+    def test_arrays_on_another_device_are_refused(self):
+        data, offsets, _ = self.small_case(is_gathered=False)
+        for name in ("lengths", "offsets"):
+            with self.assertRaisesRegex(ValueError, f"`{name}` is on the device meta"):
+                segment_reduce(data, "sum", **{name: offsets.to("meta")})
+
     def test_the_operators_pass_opcheck(self):
         for mode, is_gathered in itertools.product(MODES, (False, True)):
             data, offsets, index = self.small_case(is_gathered)

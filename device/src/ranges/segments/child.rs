@@ -16,7 +16,7 @@ use crate::ranges::spans::{Aligned, Entry, Part, Spans, count_steps, gather};
 use crate::runtime::Scope;
 use crate::runtime::context::outcome_word;
 use crate::runtime::kernel::Kernel;
-use crate::tuning::{RANGE_WARPS, STRIP_BLOCKS, STRIP_TOTALS_DIVISOR};
+use crate::tuning::{RANGE_WARPS, STRIP_BLOCKS};
 use crate::warp::{self, FULL_MASK, WARP_SIZE};
 use crate::{sys, thread};
 
@@ -74,7 +74,7 @@ pub fn enqueue<C: Cells>(layout: Layout, cell: Cell, start: u32, len: u32, &mut 
             block_warps: RANGE_WARPS,
             range_bytes: size_of::<Strip<C>>() as u32,
             total_bytes: size_of::<Cut<Total<C>>>() as u32,
-            totals_divisor: STRIP_TOTALS_DIVISOR,
+            has_large_totals: C::Job::REDUCES,
         }
     };
     let Cell { segment, column: first_column, .. } = cell;

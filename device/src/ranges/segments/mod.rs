@@ -15,7 +15,7 @@ use self::layout::Layout;
 use super::job::{Each, Job, Reduce};
 use crate::abi::Grid;
 use crate::reduction::Reducer;
-use crate::runtime::{self, Scope};
+use crate::runtime::{self, Scope, context};
 use crate::sharing::is_whole_warp;
 use crate::sys::on_cpu;
 use crate::thread;
@@ -87,7 +87,8 @@ impl Scope {
     ///
     /// # Panics
     ///
-    /// If the grid is not such a one, if only some lanes of a warp call, or if there are 2³² cells or more.
+    /// If the grid is not such a one, in a loop's body or a worklist's task, or if segments times columns is 2³² or more.
+    /// Also if some lanes of a warp return without the call. If they wait at a barrier instead, the warp hangs.
     #[inline(always)]
     #[track_caller]
     pub fn reduce_segments<T, R: Reducer<T>>(
@@ -135,6 +136,9 @@ impl Scope {
     #[inline(always)]
     #[track_caller]
     fn run_segments(self, segments: u32, columns: u32, rows: impl Fn(u32) -> Range<u32>, cells: impl Cells) {
+        if self.level > 0 || !context::held_door().is_null() {
+            runtime::fail("a loop over segments needs a grid of its own; launch one from this body or task");
+        }
         let layout = Layout::new(columns);
         let Some(warps) = layout.warps(segments) else {
             runtime::fail("segments times columns must be below 2^32; split the table")

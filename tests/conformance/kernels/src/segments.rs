@@ -79,3 +79,15 @@ fn count_ones(visits: SliceMut<u32>, once: SliceMut<u32>) {
     let own = (thread::index_1d()..visits.len()).step_by(32).filter(|&at| visits.get(at) == 1);
     once.at(0).fetch_add(own.count() as u32, Ordering::Relaxed);
 }
+
+/// Calls from a worklist's task if it has one to give, and else from a loop's body.
+#[kernel]
+pub fn misplaced(scope: Scope, list: Worklist<u32>, tasks: u32) {
+    let call = |scope: Scope| scope.for_each_in_segments(1, 1, |_| 0..0, |_, _, _| {});
+    if tasks == 0 {
+        scope.for_each_nested(0..32, move |scope, _| call(scope));
+    } else {
+        list.push(0);
+        list.run(scope, move |scope, _, _| call(scope));
+    }
+}

@@ -11,6 +11,7 @@ pub const CASES: &[Case] = &[
     case!(short_of_room_the_results_are_the_same).needs_scheduler().unseeded(),
     case!(each_element_is_visited_before_the_tail),
     case!(a_wrong_grid_or_a_missing_caller_is_an_error).unseeded(),
+    case!(a_call_from_a_body_or_a_task_is_an_error).unseeded(),
     case!(a_panic_ends_the_loop),
 ];
 
@@ -59,10 +60,12 @@ fn long_strips_are_shared_and_equal_ones_stay(rig: &Rig) -> Result<()> {
 }
 
 fn short_of_room_the_results_are_the_same(rig: &Rig) -> Result<()> {
-    for bytes in [0, 2000, 20_000] {
+    // With room for the totals of only a few warps, a child grid would be slower than none.
+    let enough = 2000 * u64::from(rig.info()?.multiprocessors);
+    for bytes in [0, 2000, enough] {
         let cramped = rig.with(|limits| limits.warp_range(32).range_queue_bytes(bytes).budget(2));
         let report = check_totals(&cramped, &ragged(60, 3000), &[5])?;
-        assert_eq!(report.child_grids(), u64::from(bytes > 0));
+        assert_eq!(report.child_grids(), u64::from(bytes == enough));
     }
     Ok(())
 }
@@ -96,6 +99,14 @@ fn a_wrong_grid_or_a_missing_caller_is_an_error(rig: &Rig) -> Result<()> {
     {
         let panic = kernel_panic(visit_all(rig, grid, &starts, callers, 48)?.0);
         assert_says(panic, &["Grid::for_segments", "src/segments.rs"]);
+    }
+    Ok(())
+}
+
+fn a_call_from_a_body_or_a_task_is_an_error(rig: &Rig) -> Result<()> {
+    for tasks in [0, 1] {
+        let outcome = rig.run::<misplaced>(Grid::new(1, 32), (&mut rig.worklist::<u32>(32)?, tasks));
+        assert_says(kernel_panic(outcome), &["a grid of its own"]);
     }
     Ok(())
 }
