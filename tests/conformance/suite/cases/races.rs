@@ -1,5 +1,7 @@
 //! Whatever races with a worklist's run or outlives a buffer either works or is an error.
 
+use std::collections::HashMap;
+
 use conformance_kernels::races::*;
 use dynpar::{Error, Grid, Result};
 
@@ -93,10 +95,15 @@ fn a_repair_keeps_what_a_later_launch_pushed(rig: &Rig) -> Result<()> {
 
 fn stale_views_are_always_refused(rig: &Rig) -> Result<()> {
     let (mut list, mut counts, mut reused) = (rig.worklist(8)?, rig.counters(1)?, 0);
+    // An allocator need not hand out the last address again, so any earlier one will do.
+    let mut dropped = HashMap::new();
     for _ in 0..10_000 {
-        let stale = rig.counters(64)?.as_slice_mut();
-        let newer = rig.counters(64)?;
-        reused += u32::from(newer.as_ptr() == stale.as_ptr());
+        let last = rig.counters(64)?.as_slice_mut();
+        dropped.insert(last.as_ptr(), last);
+        let mut newer = rig.counters(64)?;
+        let overlaid = dropped.insert(newer.as_ptr(), newer.as_slice_mut());
+        reused += u32::from(overlaid.is_some());
+        let stale = overlaid.unwrap_or(last);
         let result = rig.run::<count_tasks>(single(), (&mut list, stale.slice(1..9), 0));
         assert!(matches!(result, Err(Error::StaleView { .. })), "{result:?}");
 
