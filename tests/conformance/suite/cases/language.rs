@@ -12,7 +12,7 @@ pub const CASES: &[Case] = &[
     case!(subnormals_add_up),
     case!(one_macro_makes_many_kernels).stock_only("Rust-CUDA needs each entry's symbol in an attribute"),
     case!(cores_atomics_keep_their_orderings).stock_only(UNREPAIRED),
-    case!(sorting_and_formatting_get_their_stack).stock_only("Rust-CUDA miscounts the bits of a `u64`"),
+    case!(sorting_and_formatting_get_their_stack).formats_floats(),
     case!(deep_recursion_needs_a_stack_size).alone(),
     case!(an_overflow_names_its_suspect).only(Backend::Cuda).alone(),
     case!(a_wild_pointer_does_not).only(Backend::Cuda).alone(),

@@ -18,7 +18,7 @@ pub const CASES: &[Case] = &[
         "depth 0:   -42 ff 1.25 true text 100%s {é}",
         "depth 1:    42 ff 2.50 true text 100%s {é}",
     ]),
-    case!(println_takes_debug_and_display).prints(&[
+    case!(println_takes_debug_and_display).formats_floats().prints(&[
         "Point { x: 26, y: 0.25 } Some([26]) 0x1a Some([26])   +2.5e-1",
         "(26, 0.25)    |0.25 001a 26",
         "Point { x: 27, y: -0.25 } Some([27]) 0x1b Some([27])   -2.5e-1",

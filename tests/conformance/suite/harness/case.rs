@@ -65,6 +65,11 @@ impl Case {
         self.stock_only("Rust-CUDA's panics trap, which destroys the context")
     }
 
+    /// Its kernels give a float to `core::fmt`.
+    pub const fn formats_floats(self) -> Self {
+        self.stock_only("Rust-CUDA miscounts the bits of a `u64`, which breaks `core`'s formatting of floats")
+    }
+
     pub const fn stock_only(self, reason: &'static str) -> Self {
         Self { stock_only: Some(reason), ..self }
     }
