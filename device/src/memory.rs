@@ -113,6 +113,7 @@ pub unsafe fn store<T: Pod, const SHARED: bool>(address: *mut T, value: T) {
 }
 
 /// The widest word that a `T` is a whole number of. Only for constants: see [`sys::wide`].
+#[allow(clippy::disallowed_methods, reason = "rustc itself evaluates a constant")]
 const fn packed_word_bytes<T>() -> usize {
     1 << (size_of::<T>() | 8).trailing_zeros()
 }

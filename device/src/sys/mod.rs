@@ -5,6 +5,7 @@
 //! into the block's window. `shared_to_generic` makes a pointer of it.
 
 #[cfg(any(test, all(target_arch = "nvptx64", not(feature = "rust-cuda"))))]
+#[allow(clippy::disallowed_methods, reason = "Rust-CUDA does not compile it")]
 mod builtins;
 #[cfg(not(target_arch = "nvptx64"))]
 mod cpu;

@@ -1,5 +1,7 @@
 //! Counts of a `u64`'s bits. Rust-CUDA gives undefined results for `core`'s, at every width but 32.
 
+#![allow(clippy::disallowed_methods, reason = "these stand in for them")]
+
 const IN_HALVES: bool = cfg!(feature = "rust-cuda");
 
 #[inline(always)]
