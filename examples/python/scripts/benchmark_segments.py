@@ -36,6 +36,7 @@ def run_of(calls: int, call: Callable[[], object]) -> float:
 
 def milliseconds(call: Callable[[], object]) -> float:
     """The time of a call, as the median of 5 runs of up to 20 calls and about 10 ms each."""
+    call()
     calls = min(max(int(10 / run_of(1, call)), 1), 20)
     return statistics.median(run_of(calls, call) for _ in range(5))
 
@@ -53,12 +54,17 @@ def heading(title: str, *peers: str) -> None:
     print(f"| --- |{' ---: |' * (len(peers) + 3)}")
 
 
+def check_same(found: Tensor, expected: Tensor) -> None:
+    # A part at a time, since the largest results do not fit on the card many times over.
+    for ours, theirs in zip(found.chunk(32), expected.chunk(32), strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=0)
+
+
 def row(title: str, features: int, ours: Callable[[], Tensor], *peers: Callable[[], Tensor]) -> None:
     """Checks the results against each other, and prints the times."""
     for peer in peers:
-        # A part at a time, since the largest results do not fit on the card many times over.
-        for found, expected in zip(ours().chunk(16), peer().chunk(16), strict=True):
-            torch.testing.assert_close(found, expected, rtol=1e-3, atol=0)
+        check_same(ours(), peer())
+        torch.cuda.empty_cache()
     own, *others = (milliseconds(call) for call in (ours, *peers))
     times = " | ".join(f"{time:.3g}" for time in (own, *others))
     print(f"| {title} | {features} | {times} | {min(others) / own:.2f}× |", flush=True)

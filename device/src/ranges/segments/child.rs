@@ -6,7 +6,7 @@
 use dynpar_macros::kernel;
 
 use super::layout::{Cell, Layout};
-use super::warp::run_together;
+use super::together::run_together;
 use super::{Cells, Total};
 use crate::abi::Captured;
 use crate::atomic::Ordering::Relaxed;

@@ -6,6 +6,7 @@
 
 mod child;
 mod layout;
+mod together;
 mod warp;
 
 use core::convert::identity;

@@ -4,10 +4,11 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::layout::{Cell, Layout};
+use super::together::run_together;
 use super::{Cells, Total, child};
 use crate::ranges::count::{self, Runner};
 use crate::ranges::job::{Job, Jobs};
-use crate::ranges::steps::{Pace, run_few, run_strided};
+use crate::ranges::steps::{Pace, run_few};
 use crate::ranges::warp::run_kept;
 use crate::ranges::{room, route};
 use crate::reduction::Sum;
@@ -114,22 +115,6 @@ fn run_in_turn<C: Cells>(
         }
     }
     Some(total)
-}
-
-/// Runs `len` rows of a strip on a whole warp, and gives each lane its column's total, or nothing if a lane has panicked.
-#[inline(always)]
-pub fn run_together<C: Cells>(
-    scope: Scope,
-    layout: Layout,
-    cell: Cell,
-    start: u32,
-    len: u32,
-    cells: &C,
-) -> Option<Total<C>> {
-    let (first, count) =
-        (start.wrapping_add(layout.group()), if cell.exists { layout.share(len) } else { 0 });
-    let total = run_strided(scope, first, count, layout.groups(), &cells.job(cell.segment, cell.column));
-    is_whole_warp().then(|| layout.merge_groups::<C::Job>(total))
 }
 
 /// Whether the calling group's strip, of `len` rows, is better given to the child grid. Only speed depends on it.
