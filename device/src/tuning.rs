@@ -68,9 +68,6 @@ pub const LONG_RANGE: f32 = 1.5;
 /// The same in a grid that fills the device. Smaller grids lie in between.
 pub const LONG_RANGE_IN_FULL_GRID: f32 = 4.0;
 
-/// It also makes one if its ranges add up to this many long ones. Fewer make offers where all warps are as busy.
-pub const LONG_LOAD: f32 = 2.0;
-
 /// How many parts a long range is cut into. Smaller parts end closer together, and cost more claims.
 pub const PARTS_OF_LONG_RANGE: f32 = 4.0;
 

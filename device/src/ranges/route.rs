@@ -4,7 +4,7 @@ use crate::reduction::Sum;
 use crate::runtime::Scope;
 use crate::sharing::crowd::Crowd;
 use crate::tuning::{
-    HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_LOAD, LONG_RANGE,
+    HELPERS, HELPERS_IN_SMALL_GRID, INNER_PATIENCE, LAUNCH_WORTH, LONE_RANGE, LONG_RANGE,
     LONG_RANGE_IN_FULL_GRID, NESTED_COST, NESTED_HELPERS, PARTS_OF_LONG_RANGE, PATIENCE_PER_WAVE,
     SPARSE_GRID,
 };
@@ -85,9 +85,7 @@ pub fn choose(scope: Scope, nests: bool, len: u32) -> Route {
     };
     // The cap bounds how long a float sum's chain of additions can get.
     let long = (long(scope, nests, crowd) * slack(scope, nests, crowd)).min(4096.0);
-    // Where long rows lie side by side, as in a graph that is sorted by degree, several add up to a long one.
-    let has_long =
-        warp::any(warp::FULL_MASK, steps as f32 >= long || !nests && load as f32 >= LONG_LOAD * long);
+    let has_long = warp::any(warp::FULL_MASK, steps as f32 >= long);
     if load as f32 > patience(scope, nests) as f32 * helpers.min(crowd.warps) && len > least {
         Route::Child
     } else if has_long && steps >= least_part(scope, nests) {
