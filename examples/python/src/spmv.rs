@@ -2,7 +2,7 @@
 
 use dynpar::Grid;
 use pyo3::prelude::*;
-use sparse_kernels::spmv::{SPAN, spmv};
+use sparse_kernels::spmv::{ENTRIES_PER_PLACE, SPAN, spmv};
 
 use crate::call::{Array, Call, Place, run};
 
@@ -34,7 +34,7 @@ pub fn launch_spmv(
                 call,
             )
         };
-        let warps = (indices.len() + y.len()).div_ceil(SPAN);
+        let warps = (indices.len() / ENTRIES_PER_PLACE + y.len()).div_ceil(SPAN);
         call.launch::<spmv>(Grid::new(warps.div_ceil(WARPS), 32 * WARPS), (offsets, indices, values, x, y))
     })
 }

@@ -35,6 +35,15 @@ class Contract:
         self.assertGreater(np.diff(self.host.offsets).max(), 1024, "some row must take several warps")
         assert_array_equal(self.download(spmv(*self.a)), matrices.product(self.host))
 
+    def test_spmv_counts_each_entry_once_wherever_rows_are_cut(self):
+        for seed in range(20):
+            random = np.random.default_rng(seed)
+            lengths = random.choice([0, 0, 0, 1, 3, 127, 512, 1500], random.integers(1, 400)) * (seed % 4 > 0)
+            offsets = np.cumsum([seed, *lengths])
+            ones = self.array(np.ones(offsets[-1] + seed % 2), np.float32)
+            found = spmv(self.array(offsets), self.array(np.zeros(len(ones))), ones, ones[:1])
+            assert_array_equal(self.download(found), lengths)
+
     def test_bfs_matches_numpy(self):
         for source in (0, 5, len(self.host.x) - 1):
             found = bfs(self.a.offsets, self.a.indices, source)

@@ -1,23 +1,26 @@
 //! The product of a sparse matrix and a vector.
 //!
 //! With a thread for each row, some warps get far too much where long rows lie side by side. A matrix's offsets rise, so
-//! the work can be cut evenly at once: its entries and its rows' ends are counted together, and each warp takes as many.
+//! the work can be cut evenly at once: each row's end and each few entries count as a *place*, and each warp takes as many.
 
 use dynpar_device::prelude::*;
 use dynpar_device::warp::{FULL_MASK, WARP_SIZE};
 
-/// The entries and ends for each warp. With fewer, finding its first row takes more of a warp's time, and with
-/// more, the last warps end further apart.
-pub const SPAN: u32 = 448;
+/// A row takes about as long as this many entries.
+pub const ENTRIES_PER_PLACE: u32 = 4;
 
-/// The row that has the entry or end at `place`. The whole warp calls it, and looks at 32 rows at a time.
+/// The places for each warp. With fewer, finding its first row takes more of a warp's time, and with more, the last
+/// warps end further apart.
+pub const SPAN: u32 = 128;
+
+/// The row that has `place`. The whole warp calls it, and looks at 32 rows at a time.
 #[inline(always)]
 fn row_at(offsets: Slice<u32>, place: u32) -> u32 {
     let (mut low, mut len) = (0, offsets.len());
     while len > 1 {
         let stride = len.div_ceil(WARP_SIZE);
         let row = low + (warp::lane_id() + 1) * stride;
-        let has_begun = offsets.get_or(row, u32::MAX).saturating_add(row) <= place;
+        let has_begun = row < offsets.len() && offsets.get_or(row, 0) / ENTRIES_PER_PLACE + row <= place;
         (low, len) = (low + warp::ballot(FULL_MASK, has_begun).count_ones() * stride, stride);
     }
     low
@@ -39,9 +42,10 @@ pub fn spmv(
     let mut row = row_at(offsets, first) + warp::lane_id();
     loop {
         let (start, stop) = (offsets.get_or(row, u32::MAX), offsets.get_or(row + 1, 0));
-        let own = start.max(first.saturating_sub(row))..stop.min(end.saturating_sub(row));
+        let entry_at = |place: u32| place.saturating_sub(row).saturating_mul(ENTRIES_PER_PLACE);
+        let own = start.max(entry_at(first))..stop.min(entry_at(end));
         let (is_empty, is_whole) = (own.is_empty(), own == (start..stop));
-        let is_last = warp::any(FULL_MASK, row >= y.len() || stop.saturating_add(row + 1) >= end);
+        let is_last = warp::any(FULL_MASK, row >= y.len() || stop / ENTRIES_PER_PLACE + row + 1 >= end);
         scope.reduce(own, term, Sum, move |sum| match (is_empty, is_whole) {
             (true, _) => {}
             (false, true) => y.set(row, sum),
