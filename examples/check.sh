@@ -131,6 +131,9 @@ check_lints() {
             packages=--package=mixed-kernels
         fi
         cargo clippy --quiet --release $packages -- --deny warnings
+        if [[ -d kernels ]]; then
+            (cd "$repo" && env -u CARGO_TARGET_DIR cargo xtask check-gpu "examples/$example")
+        fi
     done
 }
 

@@ -3,6 +3,7 @@
 //! Each has a target folder of its own, since its flags would make cargo rebuild the host's.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use cargo_metadata::{DependencyKind, Package};
@@ -13,8 +14,8 @@ use crate::{process, workspace};
 const DEVICE: &str = "dynpar-device";
 
 /// Clippy is `cargo check` with more lints, so one run does for both.
-pub fn gpu() -> Result<()> {
-    let metadata = workspace::metadata()?;
+pub fn gpu(root: &Path) -> Result<()> {
+    let metadata = workspace::metadata_of(root)?;
     let mut kernels = Vec::new();
     for package in &metadata.packages {
         if is_kernel_crate(package)? {
@@ -22,9 +23,10 @@ pub fn gpu() -> Result<()> {
         }
     }
     eprintln!("check-gpu: {DEVICE}, {}", kernels.join(", "));
-    let folder = metadata.target_directory.join("check-gpu");
-    let mut cargo = RustSrc::find()?.gpu_cargo("clippy", "dev", &kernels, folder.as_std_path());
+    let folder = workspace::target_dir()?.join("check-gpu");
+    let mut cargo = RustSrc::find()?.gpu_cargo("clippy", "dev", &kernels, &folder);
     workspace::forget_package(&mut cargo);
+    cargo.arg("--manifest-path").arg(root.join("Cargo.toml"));
     cargo.args([DEVICE].iter().chain(&kernels).map(|name| format!("--package={name}")));
     process::run(cargo.args(["--lib", "--keep-going", "--", "--deny=warnings"]))
 }

@@ -9,6 +9,7 @@ mod setup;
 mod workspace;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -29,7 +30,10 @@ enum Task {
     /// Puts stripped demos, tests and benchmarks into pack/, for a machine that has no Rust
     Pack(pack::Options),
     /// Checks and lints the device and kernel crates as the GPU build sees them
-    CheckGpu,
+    CheckGpu {
+        /// The folder of another workspace to check, such as an example's
+        workspace: Option<PathBuf>,
+    },
     /// Checks that the released programs still compile, and that no released item has changed
     CheckReleased,
     /// Checks that the libraries and demos compile for Windows
@@ -61,7 +65,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Setup(extras) => setup::extras(&extras)?,
         Task::New(options) => new::project(&options)?,
         Task::Pack(options) => pack::pack(&options)?,
-        Task::CheckGpu => cross_check::gpu()?,
+        Task::CheckGpu { workspace } => cross_check::gpu(&workspace.unwrap_or_else(workspace::root))?,
         Task::CheckReleased => released::check()?,
         Task::CheckWindows => cross_check::windows()?,
     }
