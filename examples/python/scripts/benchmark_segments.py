@@ -98,7 +98,9 @@ def compare_bags(title: str, lengths: Tensor, index: Tensor, features: int, *, i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=int, default=22, help="log2 of the number of segments; lower it if memory runs out")
+    parser.add_argument(
+        "--scale", type=int, default=22, help="log2 of the number of segments; lower it if memory runs out"
+    )
     scale = parser.parse_args().scale
     torch.manual_seed(0)
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}; times in ms")
