@@ -24,6 +24,16 @@ tutorial() {
     ' "$repo/docs/tutorial.md"
 }
 
+# Prints the Nth block of Rust or Python under "Your own kernel" in the Python page.
+own_kernel() {
+    awk -v wanted="$1" '
+        /^## / { inside = ($0 == "## Your own kernel") }
+        /^ *```$/ { printing = 0 }
+        printing { print substr($0, indent) }
+        inside && /^ *```(rust|python)/ { printing = (++seen == wanted); indent = index($0, "`") }
+    ' "$repo/docs/python.md"
+}
+
 # Makes a project outside the checkout, under the starter's name, and enters it. Options may follow its folder.
 new_project() {
     (cd "$repo" && env -u CARGO_TARGET_DIR cargo xtask new "$outside/$1" --name starter "${@:2}")
@@ -137,6 +147,22 @@ check_lints() {
     done
 }
 
+# Copies the Python package, adds the Python page's own kernel as the page says, and enters the copy.
+copy_package() {
+    new_project mine
+    rm src/main.rs
+    cp -RL "$repo/examples/python/." .
+    local manifest text
+    for manifest in {,kernels/}Cargo.toml; do
+        text=$(sed 's#"\(\.\./\)\+#"REPO/#' "$manifest")
+        echo "${text//REPO/"$repo"}" >"$manifest"
+    done
+    own_kernel 1 >>kernels/src/lib.rs
+    own_kernel 2 >>src/lib.rs
+    sed -i 's/spmv::launch_spmv,/& launch_sum_rows,/' src/lib.rs
+    own_kernel 3 >>dynpar_sparse/__init__.py
+}
+
 check_wheel() {
     if ! python3 -m venv "$outside/venv"; then
         echo "ignored: the wheel, which needs Python 3.10 or later with venv"
@@ -144,16 +170,23 @@ check_wheel() {
     fi
     local bin=$outside/venv/bin
     "$bin/pip" install --quiet --disable-pip-version-check maturin mypy numpy pytest ruff
-    enter python
+    cd "$repo/examples/python"
     "$bin/ruff" format --check
     "$bin/ruff" check
     "$bin/mypy"
+    # One slow build serves the package's tests and the page.
+    copy_package
     "$bin/maturin" build --quiet --release --out "$outside"
     "$bin/pip" install --quiet --disable-pip-version-check "$outside"/*-abi3-*.whl
     local metadata=("$outside"/venv/lib/*/site-packages/dynpar_sparse-*.dist-info)
     grep -q "^License-Expression: .* AND LicenseRef-NVIDIA-Proprietary" "$metadata/METADATA"
     grep -q libcudadevrt "$metadata/licenses/NOTICE"
+    ls "$metadata"/licenses/LICENSE-{MIT,APACHE} >/dev/null
     "$bin/pytest" --quiet -rs tests
+    "$bin/python" -I -c '
+import numpy, dynpar_sparse
+sums = dynpar_sparse.sum_rows(numpy.int32([0, 2, 2, 3]), numpy.float32([[1, 10], [2, 20], [4, 40]]))
+assert sums.tolist() == [[3, 30], [0, 0], [4, 40]], sums'
 }
 
 [[ $# -gt 0 ]] || set -- listings git packages newest wheel lints
