@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, Message, Package};
 
 use crate::{process, workspace};
 use targets::{Kind, Target};
@@ -32,8 +32,9 @@ pub struct Options {
 }
 
 pub fn pack(options: &Options) -> Result<()> {
-    let targets = choose(Target::all(&workspace::metadata()?.packages), options)?;
-    let artifacts = build(&targets, options)?;
+    let packages = workspace::metadata()?.packages;
+    let targets = choose(Target::all(&packages), options)?;
+    let artifacts = build(&targets, &packages, options)?;
 
     let folder = workspace::root().join("pack");
     let staging = folder.with_added_extension("partial");
@@ -81,16 +82,18 @@ fn choose(mut targets: Vec<Target>, options: &Options) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-fn build(targets: &[Target], options: &Options) -> Result<Vec<Artifact>> {
+fn build(targets: &[Target], packages: &[Package], options: &Options) -> Result<Vec<Artifact>> {
     let (libraries, others): (Vec<_>, Vec<_>) = targets.iter().partition(|target| target.is_library);
     let mut artifacts = Vec::new();
-    for (subcommand, flag, targets) in [("build", None, others), ("test", Some("--no-run"), libraries)] {
+    for (subcommand, flags, targets) in
+        [("build", Vec::new(), others), ("test", targets::unit_test_flags(packages), libraries)]
+    {
         if targets.is_empty() {
             continue;
         }
         let mut cargo = workspace::cargo(subcommand);
         // Selecting single packages would change the features of dependencies, and so rebuild them.
-        cargo.args(["--workspace", "--release", "--message-format=json-render-diagnostics"]).args(flag);
+        cargo.args(["--workspace", "--release", "--message-format=json-render-diagnostics"]).args(flags);
         cargo.args(targets.iter().map(|target| target.selector()).collect::<BTreeSet<_>>());
         cargo.envs(options.arch.as_ref().map(|arch| ("DYNPAR_ARCH", arch)));
         for message in Message::parse_stream(process::output(&mut cargo)?.as_bytes()) {

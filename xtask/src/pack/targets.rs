@@ -84,6 +84,14 @@ impl Target {
     }
 }
 
+/// What has `cargo test --workspace --lib` only build, and leave out the libraries with `test = false`, whose tests need not compile.
+pub fn unit_test_flags(packages: &[Package]) -> Vec<String> {
+    let is_untested =
+        |package: &&Package| package.targets.iter().any(|target| target.is_lib() && !target.test);
+    let excluded = packages.iter().filter(is_untested).map(|package| format!("--exclude={}", package.name));
+    excluded.chain(["--no-run".to_owned()]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -113,7 +121,13 @@ mod tests {
             package("tool", json!(true), &[target("bin", "tool")]),
             package("macros", json!(null), &[target("proc-macro", "macros")]),
             package("demos", json!(["readme"]), &demos),
+            package(
+                "twin",
+                json!(null),
+                &[json!({"kind": ["lib"], "name": "twin", "src_path": "twin", "test": false})],
+            ),
         ];
+        assert_eq!(unit_test_flags(&packages), ["--exclude=twin", "--no-run"]);
         let paths: Vec<_> = Target::all(&packages).iter().map(Target::packed_path).collect();
         let expected = ["tests/demos", "bin/spmv", "benches/spmv", "tests/demos.launch"];
         assert_eq!(paths, expected.map(|path| PathBuf::from(path.to_owned() + std::env::consts::EXE_SUFFIX)));
