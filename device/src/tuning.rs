@@ -143,6 +143,16 @@ pub const LONE_TESTS: u32 = 4;
 /// take longer to start.
 pub const SEGMENT_WARPS: u32 = 4;
 
+/// From this many columns on, lanes run even long cells alone if the warp's are about equal. With fewer, each load
+/// would use only a part of the memory that it fetches.
+pub const LEAST_EVEN_COLUMNS: u32 = 8;
+
+/// They are about equal if each differs from the first by at most one part in this many.
+pub const EVEN_PARTS: u32 = 8;
+
+/// A lane that runs a cell alone has eight loads under way if totals are at most this large, and else four.
+pub const PAIRED_BYTES: usize = 4;
+
 /// Queueing this many strips takes a grid as long as one step takes a warp.
 pub const STRIPS_PER_STEP: u32 = 64;
 

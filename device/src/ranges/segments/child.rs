@@ -5,7 +5,7 @@
 
 use dynpar_macros::kernel;
 
-use super::layout::{Cell, Layout};
+use super::layout::Layout;
 use super::together::run_together;
 use super::{Cells, Total};
 use crate::abi::Captured;
@@ -28,7 +28,6 @@ struct Strip<C> {
     start: u32,
     len: u32,
     segment: u32,
-    first_column: u32,
     layout: Layout,
     cells: C,
 }
@@ -56,9 +55,9 @@ struct Cut<T> {
     after: [Aligned<T>; WARP_SIZE as usize],
 }
 
-/// Hands the strip that starts at `cell` to the child grid. It must have rows. False if there is no room or no slot.
+/// Hands a strip to the child grid. It must have rows. False if there is no room or no slot.
 #[inline(never)]
-pub fn enqueue<C: Cells>(layout: Layout, cell: Cell, start: u32, len: u32, &mut cells: &mut C) -> bool {
+pub fn enqueue<C: Cells>(layout: Layout, segment: u32, start: u32, len: u32, &mut cells: &mut C) -> bool {
     sys::mark_cold();
     const {
         assert!(
@@ -77,21 +76,11 @@ pub fn enqueue<C: Cells>(layout: Layout, cell: Cell, start: u32, len: u32, &mut 
             has_large_totals: C::Job::REDUCES,
         }
     };
-    let Cell { segment, column: first_column, .. } = cell;
     // SAFETY: only a `Scope` leads here. The room is this thread's, and is written whole.
     unsafe {
         let room = child.reserve(sys::address_of(strips::<C>::entry()), layout.steps(len));
         if !room.address.is_null() {
-            let strip = Strip {
-                first: room.first_step,
-                steps_done: 0,
-                start,
-                len,
-                segment,
-                first_column,
-                layout,
-                cells,
-            };
+            let strip = Strip { first: room.first_step, steps_done: 0, start, len, segment, layout, cells };
             room.address.cast::<Strip<C>>().write(strip);
         }
         !room.address.is_null()
@@ -134,7 +123,7 @@ unsafe fn run_part<C: Cells>(
     // starts inside one at most, so each place of a cut has one writer. The last to count its steps has seen them all.
     unsafe {
         let (layout, all_steps) = ((*strip).layout, Strip::steps(strip));
-        let cell = layout.cell_in((*strip).segment, (*strip).first_column);
+        let cell = layout.cell_in((*strip).segment);
         let skipped = part.skipped * layout.groups();
         let len = ((*strip).len - skipped).min(part.steps.saturating_mul(layout.groups()));
         let mut total = run_together(scope, layout, cell, (*strip).start + skipped, len, &(*strip).cells)?;

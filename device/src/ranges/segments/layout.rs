@@ -6,16 +6,7 @@ use crate::warp::{self, FULL_MASK, WARP_SIZE};
 
 const WARP_SHIFT: u32 = WARP_SIZE.ilog2();
 
-/// A warp as *groups* of neighbouring lanes, each as wide as a strip. The groups take a strip each, or else
-/// neighbouring rows of one strip: a *step*.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    columns: u32,
-    /// A group has 2 to the power of this many lanes.
-    shift: u32,
-}
-
-/// A lane's cell. A lane past the table's last column or segment has none.
+/// A lane's cell. A lane past the table's or the strip's last one has none.
 #[derive(Clone, Copy)]
 pub struct Cell {
     pub segment: u32,
@@ -23,14 +14,69 @@ pub struct Cell {
     pub exists: bool,
 }
 
-impl Layout {
+/// The sizes of a table whose cells can be numbered. Each thread has the cell of its own number.
+#[derive(Clone, Copy)]
+pub struct Table {
+    pub segments: u32,
+    pub columns: u32,
+}
+
+impl Table {
     #[inline(always)]
-    pub fn new(columns: u32) -> Self {
-        Self { columns, shift: columns.min(WARP_SIZE).next_power_of_two().trailing_zeros() }
+    pub fn new(segments: u32, columns: u32) -> Option<Self> {
+        segments.checked_mul(columns).map(|_| Self { segments, columns })
     }
 
     #[inline(always)]
-    pub fn lanes(self) -> u32 {
+    pub fn warps(self) -> u32 {
+        (self.segments * self.columns).div_ceil(WARP_SIZE)
+    }
+
+    /// About how many strips there are.
+    #[inline(always)]
+    pub fn strips(self) -> u32 {
+        self.segments * self.columns.div_ceil(WARP_SIZE)
+    }
+
+    /// The calling lane's cell in one of the [`warps`](Self::warps).
+    #[inline(always)]
+    pub fn own_cell(self, warp: u32) -> Cell {
+        let number = warp * WARP_SIZE + sys::lane();
+        // A GPU takes some twenty instructions to divide.
+        let segment = match self.columns & (self.columns - 1) {
+            0 => number >> self.columns.trailing_zeros(),
+            _ => number / self.columns.max(1),
+        };
+        Cell { segment, column: number - segment * self.columns, exists: segment < self.segments }
+    }
+
+    /// The lowest lane of the calling lane's strip, which speaks for it.
+    #[inline(always)]
+    pub fn leader(self, own: Cell) -> u32 {
+        sys::lane().saturating_sub(own.column)
+    }
+
+    /// The strip whose leader is the lane `leader`, with a cell in `first_column`.
+    #[inline(always)]
+    pub fn strip(self, leader: u32, first_column: u32) -> Layout {
+        let columns = (self.columns - first_column).min(WARP_SIZE - leader);
+        Layout { first_column, columns, shift: columns.next_power_of_two().trailing_zeros() }
+    }
+}
+
+/// A whole warp on one strip, as *groups* of neighbouring lanes that are each wide enough for it. The groups take
+/// neighbouring rows: a *step*.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    first_column: u32,
+    pub columns: u32,
+    /// A group has 2 to the power of this many lanes.
+    shift: u32,
+}
+
+impl Layout {
+    #[inline(always)]
+    fn lanes(self) -> u32 {
         1 << self.shift
     }
 
@@ -63,44 +109,11 @@ impl Layout {
         self.steps(rows.saturating_sub(self.group()))
     }
 
+    /// The calling lane's cell.
     #[inline(always)]
-    fn strips_per_segment(self) -> u32 {
-        self.columns.div_ceil(WARP_SIZE)
-    }
-
-    /// How many strips there are, if [`warps`](Self::warps) has an answer.
-    #[inline(always)]
-    pub fn strips(self, segments: u32) -> u32 {
-        segments * self.strips_per_segment()
-    }
-
-    /// How many warps give each strip a group. None if the cells cannot be numbered.
-    #[inline(always)]
-    pub fn warps(self, segments: u32) -> Option<u32> {
-        segments.checked_mul(self.columns).map(|_| self.steps(self.strips(segments)))
-    }
-
-    /// The calling lane's cell in the warp of this number.
-    #[inline(always)]
-    pub fn own_cell(self, segments: u32, warp: u32) -> Cell {
-        let strip = warp * self.groups() + self.group();
-        let per_segment = self.strips_per_segment();
-        let segment = if per_segment > 1 { strip / per_segment } else { strip };
-        let cell = self.cell_in(segment, (strip - segment * per_segment) * WARP_SIZE);
-        Cell { exists: cell.exists && segment < segments, ..cell }
-    }
-
-    /// The calling lane's cell in the strip that starts at `first_column`.
-    #[inline(always)]
-    pub fn cell_in(self, segment: u32, first_column: u32) -> Cell {
-        let column = first_column + self.place();
-        Cell { segment, column, exists: column < self.columns }
-    }
-
-    /// The cells of the strip that starts at `first_column`.
-    #[inline(always)]
-    pub fn columns_from(self, first_column: u32) -> u32 {
-        (self.columns - first_column).min(WARP_SIZE)
+    pub fn cell_in(self, segment: u32) -> Cell {
+        let place = self.place();
+        Cell { segment, column: self.first_column.wrapping_add(place), exists: place < self.columns }
     }
 
     /// Merges the totals of the lanes that have the same place. The whole warp calls it, and each lane gets its place's.

@@ -1,9 +1,10 @@
 //! Loops over the segments of a table: runs of rows that differ in length, and all have the same columns.
 //!
 //! `reduce` would give neighbouring lanes different rows of one column, which lie far apart in memory. Here they take
-//! neighbouring columns. A *cell* is one column of one segment, and a *strip* is up to 32 neighbouring cells. A [`warp`]
-//! runs its own strips, and gives those that would delay the grid's end to a [`child`] grid.
+//! neighbouring columns. A *cell* is one column of one segment, and each thread has one. A *strip* is a warp's cells of
+//! one segment. A [`warp`] runs its own strips, and gives those that would delay the grid's end to a [`child`] grid.
 
+mod alone;
 mod child;
 mod layout;
 mod together;
@@ -12,7 +13,7 @@ mod warp;
 use core::convert::identity;
 use core::ops::Range;
 
-use self::layout::Layout;
+use self::layout::Table;
 use super::job::{Each, Job, Reduce};
 use crate::abi::Grid;
 use crate::reduction::Reducer;
@@ -46,7 +47,7 @@ impl Grid {
     /// have 128 threads.
     #[inline(always)]
     pub fn for_segments(segments: u32, columns: u32) -> Self {
-        let warps = Layout::new(columns).warps(segments).unwrap_or(0);
+        let warps = Table::new(segments, columns).map_or(0, Table::warps);
         Self::new(warps.div_ceil(SEGMENT_WARPS).max(1), SEGMENT_WARPS * WARP_SIZE)
     }
 }
@@ -140,10 +141,10 @@ impl Scope {
         if self.level > 0 || !context::held_door().is_null() {
             runtime::fail("a loop over segments needs a grid of its own; launch one from this body or task");
         }
-        let layout = Layout::new(columns);
-        let Some(warps) = layout.warps(segments) else {
+        let Some(table) = Table::new(segments, columns) else {
             runtime::fail("segments times columns must be below 2^32; split the table")
         };
+        let warps = table.warps();
         let (blocks, per_block) = (thread::grid_dim(), thread::block_threads() / WARP_SIZE);
         if blocks.y > 1 || blocks.z > 1 || blocks.x.saturating_mul(per_block) < warps || !is_whole_warp() {
             runtime::fail(
@@ -156,7 +157,7 @@ impl Scope {
         if own >= warps {
             return;
         }
-        let cell = layout.own_cell(segments, own);
+        let cell = table.own_cell(own);
         // The checker and the quick device know a cell as an ordinary loop.
         on_cpu!(if crate::sys::is_direct() || crate::sys::is_checked() {
             if cell.exists {
@@ -164,6 +165,6 @@ impl Scope {
             }
             return;
         });
-        warp::run(self, layout, segments, cell, rows, cells);
+        warp::run(self, table, cell, rows, cells);
     }
 }

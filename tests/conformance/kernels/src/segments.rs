@@ -51,6 +51,19 @@ pub fn totals(
     }
 }
 
+/// Its total is one word, so a lane that runs a cell alone takes the rows in pairs.
+#[kernel]
+pub fn sums(scope: Scope, ranges: Slice<[u32; 2]>, columns: u32, out: SliceMut<u32>) {
+    scope.reduce_segments(
+        ranges.len(),
+        columns,
+        move |segment| ranges.get(segment)[0]..ranges.get(segment)[1],
+        element,
+        Sum,
+        move |segment, column, sum| out.set(segment * columns + column, sum),
+    );
+}
+
 /// Counts the visits to each element, and then has a tail launch count those that had exactly one. Only threads below `callers` call.
 #[kernel]
 pub fn visit(

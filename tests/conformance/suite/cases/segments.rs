@@ -7,6 +7,7 @@ use crate::harness::*;
 
 pub const CASES: &[Case] = &[
     case!(every_width_and_length).unseeded(),
+    case!(cells_of_like_length_get_each_row_once).needs_scheduler().unseeded(),
     case!(long_strips_are_shared_and_equal_ones_stay).needs_scheduler(),
     case!(short_of_room_the_results_are_the_same).needs_scheduler().unseeded(),
     case!(each_element_is_visited_before_the_tail),
@@ -46,6 +47,24 @@ fn every_width_and_length(rig: &Rig) -> Result<()> {
         check_totals(rig, &ragged(rig.size(37, 3001), rig.size(6000, 3_000_000) / (width + 1)), &[width])?;
     }
     check_totals(rig, &[], &[4]).map(drop)
+}
+
+fn cells_of_like_length_get_each_row_once(rig: &Rig) -> Result<()> {
+    for (columns, least) in [(3, 0), (9, 0), (37, 5), (9, 14), (12, 30), (37, 61), (8, 120)] {
+        note(format_args!("{columns} columns of {least} rows or up to 4 more"));
+        let ranges = Vec::from_iter((0..21).map(|nth| [u32::MAX - least - scrambled(nth) % 5, u32::MAX]));
+        let mut out = rig.zeros(21 * columns as usize)?;
+        let report =
+            rig.run::<sums>(Grid::for_segments(21, columns), (&rig.upload(&ranges)?, columns, &mut out))?;
+        assert_each(&out, |at| {
+            let (segment, column) = (at / columns, at % columns);
+            let [start, end] = ranges[segment as usize];
+            (start..end).map(|row| element(segment, row, column)).fold(0, u32::wrapping_add)
+        });
+        let rows: u32 = ranges.iter().map(|[start, end]| end - start).sum();
+        assert_eq!(report.inline_indices(), u64::from(rows * columns));
+    }
+    Ok(())
 }
 
 fn long_strips_are_shared_and_equal_ones_stay(rig: &Rig) -> Result<()> {
