@@ -2,12 +2,9 @@
 
 use dynpar::Grid;
 use pyo3::prelude::*;
-use sparse_kernels::spmv::{ENTRIES_PER_PLACE, SPAN, spmv};
+use sparse_kernels::spmv::{ENTRIES_PER_PLACE, SPAN, WARPS, spmv};
 
 use crate::call::{Array, Call, Place, run};
-
-/// The warps in a block.
-const WARPS: u32 = 4;
 
 /// Starts y = A·x. Each element of `y` must be 0.
 #[pyfunction]

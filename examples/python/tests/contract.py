@@ -38,7 +38,7 @@ class Contract:
     def test_spmv_counts_each_entry_once_wherever_rows_are_cut(self):
         for seed in range(20):
             random = np.random.default_rng(seed)
-            lengths = random.choice([0, 0, 0, 1, 3, 127, 512, 1500], random.integers(1, 400)) * (seed % 4 > 0)
+            lengths = random.choice([0, 0, 0, 1, 3, 32, 33, 127, 384, 1500], random.integers(1, 400)) * (seed % 4 > 0)
             offsets = np.cumsum([seed, *lengths])
             ones = self.array(np.ones(offsets[-1] + seed % 2), np.float32)
             found = spmv(self.array(offsets), self.array(np.zeros(len(ones))), ones, ones[:1])
