@@ -11,9 +11,11 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 EDGE_FACTOR = 16
-FEATURES = (1, 4, 16, 64)
+FEATURES = (1, 4, 16, 37, 64)
 
 Forward = Callable[[Tensor], Tensor]
+Pass = Callable[[Forward, Tensor], Callable[[], Tensor]]
+"""Makes the call that is timed."""
 
 
 def rmat_ends(scale: int) -> Tensor:
@@ -49,6 +51,18 @@ def backward(forward: Forward, data: Tensor) -> Callable[[], Tensor]:
     return lambda: torch.autograd.grad(out, data, upstream, retain_graph=True)[0]
 
 
+def captured(forward: Forward, data: Tensor) -> Callable[[], Tensor]:
+    forward(data)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        out = forward(data)
+
+    def replay() -> Tensor:
+        graph.replay()
+        return out
+
+    return replay
+
+
 def heading(title: str, *peers: str) -> None:
     print(f"\n| {title} | features | ours | {' | '.join(peers)} | the faster over ours |")
     print(f"| --- |{' ---: |' * (len(peers) + 3)}")
@@ -75,7 +89,7 @@ def numbers(rows: int, features: int) -> Tensor:
     return torch.randint(-2, 3, (rows, features) if features > 1 else (rows,), dtype=torch.float32, device="cuda")
 
 
-def compare_sums(title: str, lengths: Tensor, features: int, *, is_backward: bool) -> None:
+def compare_sums(title: str, lengths: Tensor, features: int, timed: Pass) -> None:
     offsets, owners = torch.cat((lengths.new_zeros(1), lengths.cumsum(0))), torch.repeat_interleave(lengths)
     data = numbers(len(owners), features)
     ways: list[Forward] = [
@@ -83,17 +97,17 @@ def compare_sums(title: str, lengths: Tensor, features: int, *, is_backward: boo
         partial(torch.segment_reduce, reduce="sum", offsets=offsets, unsafe=True),
         lambda data: data.new_zeros(len(lengths), *data.shape[1:]).index_add_(0, owners, data),
     ]
-    row(title, features, *(backward(way, data) if is_backward else partial(way, data) for way in ways))
+    row(title, features, *(timed(way, data) for way in ways))
 
 
-def compare_bags(title: str, lengths: Tensor, index: Tensor, features: int, *, is_backward: bool) -> None:
+def compare_bags(title: str, lengths: Tensor, index: Tensor, features: int, timed: Pass) -> None:
     offsets = torch.cat((lengths.new_zeros(1), lengths.cumsum(0))).int()
     table, index = numbers(len(lengths), features).view(-1, features), index.int()
     ways: list[Forward] = [
         partial(segment_reduce, reduce="sum", offsets=offsets, index=index, unsafe=True),
         lambda table: embedding_bag(index, table, offsets, mode="sum", include_last_offset=True),
     ]
-    row(title, features, *(backward(way, table) if is_backward else partial(way, table) for way in ways))
+    row(title, features, *(timed(way, table) for way in ways))
 
 
 def main() -> None:
@@ -110,18 +124,19 @@ def main() -> None:
     cases |= {f"all {length}": lengths for length, lengths in equal.items()}
     for is_backward in (False, True):
         way = "backward" if is_backward else "forward"
+        timed: Pass = backward if is_backward else partial
         titles = [f"R-MAT {scale}", "all 16"]
         heading(f"{way}: lengths", "`torch.segment_reduce`", "`index_add_`")
         for title in titles if is_backward else cases:
             for features in FEATURES:
-                compare_sums(title, cases[title], features, is_backward=is_backward)
+                compare_sums(title, cases[title], features, timed)
         if not is_backward:
-            compare_sums("all 16", equal[16], 37, is_backward=False)
-            compare_sums("all 16, in 4096 segments", equal[16][:4096], 16, is_backward=False)
+            compare_sums("all 16, in 4096 segments", equal[16][:4096], 16, timed)
+            compare_sums("the same, as a CUDA graph", equal[16][:4096], 16, captured)
         heading(f"{way}, gathered: lengths", "`embedding_bag`")
         for title in titles:
-            for features in FEATURES[2:]:
-                compare_bags(title, cases[title], index, features, is_backward=is_backward)
+            for features in (16, 64):
+                compare_bags(title, cases[title], index, features, timed)
     synchronize()
 
 

@@ -7,7 +7,9 @@ use pyo3::prelude::*;
 use sparse_kernels::cells::{Bf16x8, F16x8, F32x4, F64x2, bf16, f16};
 use sparse_kernels::integers::{Integers, Width};
 use sparse_kernels::reductions::{Greatest, Product};
-use sparse_kernels::segments::{Ending, Segments, Table, Task, Twist, check_index, narrow, spread, wide};
+use sparse_kernels::segments::{
+    Ending, Segments, Table, Task, Twist, check_index, narrow, spread, spread_columns, wide,
+};
 
 use crate::call::{Array, Call, Place, run};
 
@@ -206,7 +208,7 @@ where
     };
     let segments = Segments { offsets, rows, least_end: 0 };
     call.launch::<spread<C>>(
-        Grid::for_segments(segments.count() + 2, columns),
+        Grid::for_segments(segments.count() + 2, spread_columns(columns)),
         (segments, values, columns, out),
     )
 }

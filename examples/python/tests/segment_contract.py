@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 MODES = ("sum", "mean", "max", "min", "prod")
 
 # One number, a row that fits no wide load, wide loads, and a row that takes several warps.
-SHAPES = ((), (3,), (2, 4), (264,))
+SHAPES = ((), (3,), (2, 4), (37,), (264,))
 
 
 def ragged_lengths(random, longest):

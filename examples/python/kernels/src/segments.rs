@@ -5,6 +5,7 @@ use core::ops::Range;
 use bytemuck::Pod;
 use dynpar_device::Reducer;
 use dynpar_device::prelude::*;
+use dynpar_device::warp::WARP_SIZE;
 use num_traits::{FromPrimitive, Zero};
 
 use crate::cells::{Bf16x8, Cell, F16x8, F32x4, F64x2, bf16, f16};
@@ -171,8 +172,15 @@ pub fn check_index(index: Integers, rows: u32) {
     );
 }
 
+/// The columns that [`spread`] loops over. A GPU is slow to write a line of memory in parts, as several warps would
+/// with most widths. Such a segment is taken as one long column.
+#[inline(always)]
+pub fn spread_columns(columns: u32) -> u32 {
+    if columns.is_multiple_of(WARP_SIZE) || WARP_SIZE.is_multiple_of(columns) { columns } else { 1 }
+}
+
 /// Copies each row of `values` to all rows of its segment in `out`, and zeros to the rows outside all segments.
-/// Launch it for two more segments, which are those before the first and after the last.
+/// Launch it for two more segments, which are those before the first and after the last, and for [`spread_columns`].
 #[kernel(max_threads = 128, min_blocks = 12, instances(<u16>, <u32>, <u64>, <F32x4>))]
 pub fn spread<C: Pod + Send>(
     scope: Scope,
@@ -182,13 +190,17 @@ pub fn spread<C: Pod + Send>(
     out: SliceMut<C>,
 ) {
     let bound = move |at: u32| if at == 0 { 0 } else { segments.offsets.get(at - 1).min(segments.rows) };
+    let is_flat = spread_columns(columns) < columns;
+    let scale = if is_flat { columns } else { 1 };
     scope.for_each_in_segments(
         segments.count() + 2,
-        columns,
-        move |segment| bound(segment)..bound(segment + 1),
+        spread_columns(columns),
+        move |segment| bound(segment) * scale..bound(segment + 1) * scale,
         move |segment, row, column| {
+            let (cell, column) =
+                if is_flat { (row, row % columns) } else { (row * columns + column, column) };
             let at = segment.wrapping_sub(1).wrapping_mul(columns).wrapping_add(column);
-            out.set(row * columns + column, values.get_or(at, C::zeroed()));
+            out.set(cell, values.get_or(at, C::zeroed()));
         },
     );
 }
