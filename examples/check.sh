@@ -9,6 +9,8 @@ trap 'rm -rf "$outside"' EXIT
 
 # One folder, profile and architecture, so that the checks share what they can.
 export CARGO_TARGET_DIR=$repo/target/examples DYNPAR_ARCH=${DYNPAR_ARCH:-90}
+# The host's code runs for a moment, and is slow to optimise. The GPU's is optimised in every profile.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=0
 export CUDA_VISIBLE_DEVICES=
 # A new project has to get by with its own settings.
 unset CUDA_LIBRARY_PATH
