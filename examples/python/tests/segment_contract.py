@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 MODES = ("sum", "mean", "max", "min", "prod")
 
-# One number, a row that fits no wide load, wide loads, and a row that takes several warps.
+# One number, a row that fits no wide load, wide loads, and a row that takes several warps without and with them.
 SHAPES = ((), (3,), (2, 4), (37,), (264,))
 
 
